@@ -11,7 +11,7 @@ STARTS_GOROUTINE := ^[[:space:]]*go [[:alnum:]_.]+\(|\.Go\(
 CONCURRENT = $(patsubst %,./%/...,$(wildcard cmd slots)) \
 	$(sort $(dir $(shell grep -rlE --include='*.go' '$(STARTS_GOROUTINE)' ./internal)))
 
-.PHONY: build demo test lint lint-web browser race crash conformance bench golden clean
+.PHONY: build demo test lint lint-web browser race crash conformance promises bench golden clean
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -52,6 +52,14 @@ ifeq ($(wildcard $(SHARED)/conformance/run),)
 else
 	$(SHARED)/conformance/run bin/resource-query $(addprefix --except ,$(EXCEPTIONS))
 	$(SHARED)/cases/run bin/resource-query
+endif
+
+# Holds the checkout to its releases: their API, flags, stores and clients. It needs the git history.
+promises: build
+ifeq ($(wildcard $(SHARED)/released/check),)
+	@echo "Skipping the check against the release: $(SHARED) is absent."
+else
+	$(SHARED)/released/check
 endif
 
 bench: build
