@@ -30,13 +30,13 @@ lint:
 
 # Needs Node.js. The page itself does not.
 lint-web:
-	cd internal/web && npm ci --ignore-scripts --no-audit --no-fund && npm run --silent lint
+	cd internal/httpapi/web && npm ci --ignore-scripts --no-audit --no-fund && npm run --silent lint
 
 # Needs chromium on PATH. The linters are run again, as `make lint` does not see files with this tag.
 browser:
-	$(GO) vet -tags browser ./internal/web
-	$(GO) run $(STATICCHECK) -tags browser ./internal/web
-	$(GO) test -tags browser -count=1 ./internal/web
+	$(GO) vet -tags browser ./internal/httpapi/web
+	$(GO) run $(STATICCHECK) -tags browser ./internal/httpapi/web
+	$(GO) test -tags browser -count=1 ./internal/httpapi/web
 
 race:
 	$(GO) test -race $(CONCURRENT)

@@ -3,7 +3,7 @@ module github.com/slotwise/slotwise
 go 1.26.0
 
 // The linter of the web page installs a package that has Go files.
-ignore ./internal/web/node_modules
+ignore ./internal/httpapi/web/node_modules
 
 require (
 	github.com/anishathalye/porcupine v1.3.1

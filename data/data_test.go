@@ -8,7 +8,7 @@ import (
 
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph/load"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 	"github.com/slotwise/slotwise/jobspec"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 func TestPathsFollowTheFirstParent(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/text"
 )
 

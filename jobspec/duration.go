@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 )
 
 // durationUnits runs from the largest unit to the smallest, as the parts of a duration must.

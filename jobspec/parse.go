@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
 )
 

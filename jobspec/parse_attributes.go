@@ -3,7 +3,7 @@ package jobspec
 import (
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 )
 
 var (

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/document"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/text"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
 )
 

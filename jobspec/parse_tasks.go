@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 )
 
 var taskKeys = []string{"command", "slot", "count", "distribution", "attributes"}

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
-	"github.com/slotwise/slotwise/internal/futures"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/httpapi/futures"
 )
 
 // ConnectOptions configures [Connect]. The zero value suits a server on loopback.

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/server"
-	"github.com/slotwise/slotwise/internal/servertest"
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil/servertest"
 	"github.com/slotwise/slotwise/slots"
 )
 

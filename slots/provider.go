@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/futures"
+	"github.com/slotwise/slotwise/internal/httpapi/futures"
 )
 
 // Provider grants slots. It is safe for concurrent use.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/servertest"
+	"github.com/slotwise/slotwise/internal/testutil/servertest"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/slots/local"
 )

@@ -44,9 +44,9 @@ go_bench Floor ./internal/repl
 section "Hard states"
 go_bench . ./traverser
 section "Dataflow plans"
-go_bench Plan ./internal/balance
+go_bench Plan ./internal/dataflow
 section "The service"
-go_bench 'Match|Queue' ./internal/server -benchtime 10x
-go_bench Restart ./internal/service
+go_bench 'Match|Queue' ./internal/httpapi/server -benchtime 10x
+go_bench Restart ./internal/daemon/service
 section "Trace replay"
 go_bench Length ./internal/sim/tracesim

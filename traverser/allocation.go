@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Allocation is a set of vertices over a window of time: those that a job holds, and their ancestors.

@@ -3,9 +3,9 @@ package traverser
 import (
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Alternatives, and requests that compete for the same vertices, are placed in two steps. The

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // candidate is a vertex, or a slot, that could be taken.

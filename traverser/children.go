@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // children steps through the children of one cell in some order. Exactly one source is set.

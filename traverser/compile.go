@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // compiler turns a variant's entries into wants. The rules are applied here, once,

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // spelling is the contents of one slot, with the slots directly inside it replaced by theirs.

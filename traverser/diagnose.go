@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // diagnosis follows a failed search down the request tree, to the requests that fell short.

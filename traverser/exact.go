@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // solution says how a stock meets what was asked of it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Filter has the vertices of type At, or of every type if At is "ALL", count the type below them.

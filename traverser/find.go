@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/layout"
-	"github.com/slotwise/slotwise/internal/query"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/query"
 )
 
 // Counter is how much of one type is in use below a vertex.

@@ -5,9 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // mode is how much of a scope a walk must see.

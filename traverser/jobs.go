@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // ErrNoJob is the error for an id that is not that of a live job.

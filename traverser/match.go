@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // Op is a match operation.

@@ -1,8 +1,8 @@
 package traverser
 
 import (
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // memory is what earlier walks for one want found at each node and above. An entry stands until

@@ -3,8 +3,8 @@ package traverser
 import (
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // offerMix is offerSlots for alternatives under Pack. The host offers the set of slots that weighs

@@ -2,7 +2,7 @@ package traverser
 
 import (
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // A fragmented rack may have many free cores, but no socket with five. A want's own memory learns

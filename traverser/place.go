@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Place returns an allocation of exactly the given vertices and their ancestors, for Commit to check

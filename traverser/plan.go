@@ -10,9 +10,9 @@ import (
 	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // plan is a jobspec compiled for one layout. Jobspecs that ask for the same thing share one,

@@ -1,9 +1,9 @@
 package traverser
 
 import (
-	"github.com/slotwise/slotwise/internal/layout"
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // search is the scratch space of a match. It is reused, so that a match allocates little.

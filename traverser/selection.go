@@ -3,8 +3,8 @@ package traverser
 import (
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // selection is what a search has picked so far. Its lists double as the log for rolling back.

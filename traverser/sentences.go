@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // resourceText words a shortfall of vertices.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // hosts reports whether slots of w are cut from what is below the real cell c.

@@ -10,9 +10,9 @@ import (
 	"fmt"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // Rules says how much of the jobspec language is honoured.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Usage divides the total of one type by what it is doing now. An amount counts once, under the

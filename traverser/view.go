@@ -2,7 +2,7 @@ package traverser
 
 import (
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // view is the policy's window on a traverser.

@@ -2,11 +2,11 @@ package traverser
 
 import (
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/layout"
-	"github.com/slotwise/slotwise/internal/ledger"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // list is a compiled list of requests, all of them required.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // childOrder is the order in which early-stop policies try children: by falling weight, then by

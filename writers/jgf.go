@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/allocjson"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/traverser"
 )
 

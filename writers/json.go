@@ -2,7 +2,7 @@ package writers
 
 import (
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/allocjson"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/traverser"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/idset"
 )
 
 // ranksByKey gathers the ranks that have each key. Unlike a map, it does not allocate once it has grown.

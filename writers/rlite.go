@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/allocjson"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/traverser"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/graphtest"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 	"github.com/slotwise/slotwise/traverser"
 )
 

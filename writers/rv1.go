@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/allocjson"
-	"github.com/slotwise/slotwise/internal/hostlist"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/traverser"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 	"github.com/slotwise/slotwise/traverser"
 	"github.com/slotwise/slotwise/writers"
 )

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/config"
-	"github.com/slotwise/slotwise/internal/serve"
+	"github.com/slotwise/slotwise/internal/daemon"
+	"github.com/slotwise/slotwise/internal/daemon/config"
 )
 
 // oneBackupFile checks the arguments of backup and restore.
@@ -29,15 +29,15 @@ func backupCommand() *cobra.Command {
   slotwise backup --data /var/lib/slotwise today.backup`,
 		Args: oneBackupFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := serve.SaveBackup(args[0], func(w io.Writer) error {
+			err := daemon.SaveBackup(args[0], func(w io.Writer) error {
 				if cmd.Flags().Changed("data") {
-					return serve.BackUpFolder(w, dir)
+					return daemon.BackUpFolder(w, dir)
 				}
 				options, err := connection.Options()
 				if err != nil {
 					return cli.Invalid(err)
 				}
-				return serve.Download(cmd.Context(), w, options)
+				return daemon.Download(cmd.Context(), w, options)
 			})
 			return blameFiles(err, args[0])
 		},
@@ -65,7 +65,7 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return cli.Invalid(err)
 		}
-		return blameFiles(serve.Restore(cmd.Context(), c, args[0]), args[0], c.Etcd.CAFile, c.Etcd.CertFile, c.Etcd.KeyFile)
+		return blameFiles(daemon.Restore(cmd.Context(), c, args[0]), args[0], c.Etcd.CAFile, c.Etcd.CertFile, c.Etcd.KeyFile)
 	}
 	return cmd
 }

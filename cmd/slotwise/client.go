@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/timespan"
+	"github.com/slotwise/slotwise/internal/format/timespan"
 )
 
 // clientFlags is the flags that all clients of the service have.

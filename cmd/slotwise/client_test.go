@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slotwise/slotwise/internal/servertest"
+	"github.com/slotwise/slotwise/internal/testutil/servertest"
 )
 
 func TestClientCommands(t *testing.T) {

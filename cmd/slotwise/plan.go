@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slotwise/slotwise/internal/balance"
-	"github.com/slotwise/slotwise/internal/balance/planfile"
-	"github.com/slotwise/slotwise/internal/balance/report"
 	"github.com/slotwise/slotwise/internal/cli"
+	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/dataflow/planfile"
+	"github.com/slotwise/slotwise/internal/dataflow/report"
 )
 
 type planFlags struct {
@@ -51,13 +51,13 @@ With -, it is read from standard input.`,
 	flags.StringVar(&f.overlay, "overlay", "", "take weights, groups and profiles from `FILE`, by the id or name of a node")
 	flags.BoolVar(&f.reading.NoChaining, "no-chaining", false, "make each operator of a stream plan a vertex of its own")
 	flags.IntVar(&f.reading.DefaultParallelism, "default-parallelism", 0, "the parallelism of nodes that leave it open")
-	flags.Int64Var(&f.steps, "steps", balance.DefaultSteps, "the budget of the optimal mode")
+	flags.Int64Var(&f.steps, "steps", dataflow.DefaultSteps, "the budget of the optimal mode")
 	modes := []string{"all"}
-	for _, mode := range balance.Modes() {
+	for _, mode := range dataflow.Modes() {
 		modes = append(modes, string(mode))
 	}
 	suggest(cmd, "mode", modes...)
-	suggest(cmd, "sharing", string(balance.LocalInput), string(balance.TaskBalanced))
+	suggest(cmd, "sharing", string(dataflow.LocalInput), string(dataflow.TaskBalanced))
 	suggest(cmd, "format", "text", "json", "svg")
 	return cmd
 }
@@ -106,16 +106,16 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) (result report.Report,
 }
 
 // options returns the placements to make. The mode and sharing of a file go together, and --mode sets both aside.
-func (f *planFlags) options(file *planfile.File) []balance.Options {
-	chosen := balance.Options{Mode: balance.Mode(f.mode), Sharing: balance.Sharing(f.sharing), Steps: f.steps}
+func (f *planFlags) options(file *planfile.File) []dataflow.Options {
+	chosen := dataflow.Options{Mode: dataflow.Mode(f.mode), Sharing: dataflow.Sharing(f.sharing), Steps: f.steps}
 	if f.mode == "" {
 		chosen.Mode, chosen.Sharing = file.Mode, cmp.Or(chosen.Sharing, file.Sharing)
 	}
 	if !strings.EqualFold(f.mode, "all") && (chosen.Mode != "" || strings.EqualFold(f.format, "json")) {
-		return []balance.Options{chosen}
+		return []dataflow.Options{chosen}
 	}
-	var all []balance.Options
-	for _, chosen.Mode = range balance.Modes() {
+	var all []dataflow.Options
+	for _, chosen.Mode = range dataflow.Modes() {
 		all = append(all, chosen)
 	}
 	return all

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/config"
-	"github.com/slotwise/slotwise/internal/serve"
+	"github.com/slotwise/slotwise/internal/daemon"
+	"github.com/slotwise/slotwise/internal/daemon/config"
 )
 
 func serveCommand() *cobra.Command {
@@ -34,7 +34,7 @@ with underscores for hyphens. Only that file holds tokens, catalogue and qos.`,
 		if err != nil {
 			return cli.Invalid(err)
 		}
-		return blameFiles(serve.Run(cmd.Context(), c, cmd.ErrOrStderr()),
+		return blameFiles(daemon.Run(cmd.Context(), c, cmd.ErrOrStderr()),
 			c.Graph, c.TLSCert, c.TLSKey, c.TLSCA, c.Etcd.CAFile, c.Etcd.CertFile, c.Etcd.KeyFile)
 	}
 	return cmd

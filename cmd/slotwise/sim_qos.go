@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/progress"
+	"github.com/slotwise/slotwise/internal/cli/progress"
 	"github.com/slotwise/slotwise/internal/sim/qossim"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/load"
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/progress"
+	"github.com/slotwise/slotwise/internal/cli/progress"
 	"github.com/slotwise/slotwise/internal/sim/swf"
 	"github.com/slotwise/slotwise/internal/sim/tracesim"
 	"github.com/slotwise/slotwise/policy"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/agent"
 	"github.com/slotwise/slotwise/internal/cli"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/qos/actuator"
 )
 

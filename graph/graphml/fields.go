@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // fields reads the data of one element, and keeps the first error.

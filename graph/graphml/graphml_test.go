@@ -15,7 +15,7 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/graphml"
 	"github.com/slotwise/slotwise/graph/grug"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 func ExampleRead() {

@@ -12,7 +12,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // Read returns the graph that r lists. Every node needs data named "type".

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 var vertexKeys = []string{

@@ -9,7 +9,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // keyNames lists the keys of a recipe, by the tag of the element that takes them.

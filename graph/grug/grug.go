@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // Read generates the graph that a recipe describes.

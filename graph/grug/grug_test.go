@@ -11,7 +11,7 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/grug"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 // recipe writes GraphML for lines such as "rack size=2" and "rack>node multi_scale=4", after a root

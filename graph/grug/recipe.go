@@ -11,7 +11,7 @@ import (
 	"github.com/beevik/etree"
 	dgraph "github.com/dominikbraun/graph"
 
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // The values of gen_method.

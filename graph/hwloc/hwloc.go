@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/hostlist"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 	"github.com/slotwise/slotwise/internal/text"
-	"github.com/slotwise/slotwise/internal/xmldoc"
 )
 
 // allowlistNames are the basenames of the objects that become vertices.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/hwloc"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 // object writes an element on a line of its own. head is its type, then attributes such as cpuset=0x1.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // memoryGroup is hwloc's number for the groups that stand in for version 1's NUMA nodes.

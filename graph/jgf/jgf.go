@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/jgfdoc"
-	"github.com/slotwise/slotwise/internal/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/jgfdoc"
+	"github.com/slotwise/slotwise/internal/format/jsonscan"
 )
 
 // Read returns the graph that r describes. Vertices and edges keep the order of the file.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/jgfdoc"
+	"github.com/slotwise/slotwise/internal/format/jgfdoc"
 )
 
 // pathTable holds the paths of the new vertices until the edges show which of them the graph can

@@ -16,7 +16,7 @@ import (
 	"github.com/slotwise/slotwise/graph/hwloc"
 	"github.com/slotwise/slotwise/graph/jgf"
 	"github.com/slotwise/slotwise/graph/rv1"
-	"github.com/slotwise/slotwise/internal/xmldoc"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 // Options says how to read a machine. The zero value recognises the format and keeps everything.

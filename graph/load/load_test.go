@@ -19,7 +19,7 @@ import (
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/load"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 func ExampleRead() {

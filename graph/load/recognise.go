@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/slotwise/slotwise/internal/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 	"github.com/slotwise/slotwise/internal/text"
-	"github.com/slotwise/slotwise/internal/xmldoc"
 )
 
 // maxHead bounds how much of the input is held while its format is still unknown.

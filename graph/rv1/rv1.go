@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/jsonscan"
-	"github.com/slotwise/slotwise/internal/rv1doc"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/rv1doc"
 )
 
 // Read returns the graph that r describes: a root named cluster0, a node for each rank, and below

@@ -10,8 +10,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/qos/actuator"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/slotwise/slotwise/internal/api"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/slots"
 )
 

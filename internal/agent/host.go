@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/api"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/slots"
 )
 

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/child"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/agent/child"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/qos"
 	"github.com/slotwise/slotwise/internal/qos/actuator"
 )

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/document"
-	"github.com/slotwise/slotwise/internal/qoslive"
+	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/qos/live"
 )
 
 // Workload is a program that the agent starts.
@@ -45,8 +45,8 @@ func LoadWorkloads(file string, runs []string) (all []Workload, err error) {
 		}
 		all = append(all, w)
 	}
-	if len(all) > qoslive.MaxPerWorker {
-		return nil, fmt.Errorf("%d workloads are over the limit of %d", len(all), qoslive.MaxPerWorker)
+	if len(all) > live.MaxPerWorker {
+		return nil, fmt.Errorf("%d workloads are over the limit of %d", len(all), live.MaxPerWorker)
 	}
 	taken := func(name string, among []Workload) bool {
 		return slices.ContainsFunc(among, func(w Workload) bool { return w.Name == name })
@@ -61,7 +61,7 @@ func LoadWorkloads(file string, runs []string) (all []Workload, err error) {
 		if taken(w.Name, all[:i]) {
 			return nil, fmt.Errorf("two workloads are named %q; give each its own name", w.Name)
 		}
-		if err = qoslive.CheckName(w.Name); err == nil {
+		if err = live.CheckName(w.Name); err == nil {
 			_, err = exec.LookPath(w.Command[0])
 		}
 		if err != nil {

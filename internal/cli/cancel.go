@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // Cancel is the flags of `slotwise cancel`.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/slotwise/slotwise/internal/api"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/server"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // completionPatience is how long a shell may be kept waiting. With no answer, there are no completions.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // SetDown drains or resumes what hostlists, paths and ranks name: all of it, or nothing.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // The exit statuses. Scripts rely on them.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // Explain says whether a jobspec fits now, and if not, why. A name that is no file's is tried as a

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/slotwise/slotwise/internal/server"
-	"github.com/slotwise/slotwise/internal/servertest"
+	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/testutil/servertest"
 )
 
 func TestMain(m *testing.M) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
-	"github.com/slotwise/slotwise/internal/hostlist"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // census is the answer of `slotwise resources`.

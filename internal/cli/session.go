@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // DefaultServer is where `slotwise serve` listens by default.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
-	"github.com/slotwise/slotwise/internal/timespan"
+	"github.com/slotwise/slotwise/internal/format/timespan"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // Submit is the flags of `slotwise submit`.

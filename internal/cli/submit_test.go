@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 func TestShorthand(t *testing.T) {

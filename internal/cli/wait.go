@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 // enqueue sends a slot request, and with --wait follows it.

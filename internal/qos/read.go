@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/document"
-	"github.com/slotwise/slotwise/internal/timespan"
+	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/format/timespan"
 )
 
 // ReadConfig reads and validates a mapping of settings. What it leaves out is as in DefaultConfig.

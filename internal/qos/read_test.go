@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/slotwise/slotwise/internal/document"
+	"github.com/slotwise/slotwise/internal/format/document"
 )
 
 func read(source string) (Config, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slotwise/slotwise/graph/load"
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 func TestFlagSpellings(t *testing.T) {

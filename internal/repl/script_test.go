@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/slotwise/slotwise/internal/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 	"github.com/slotwise/slotwise/internal/text"
 )
 

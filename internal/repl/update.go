@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/rset"
+	"github.com/slotwise/slotwise/internal/format/rset"
 	"github.com/slotwise/slotwise/traverser"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/store"
 	"github.com/slotwise/slotwise/traverser"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/graphcodec"
+	"github.com/slotwise/slotwise/internal/format/graphcodec"
 	"github.com/slotwise/slotwise/internal/store"
 	"github.com/slotwise/slotwise/slots"
 )

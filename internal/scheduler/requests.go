@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/elastic"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 )
 
 // State is where a slot request stands.
@@ -283,7 +283,7 @@ func (s *Scheduler) startClock(r *request) {
 	if c := r.claim; r.onBatchClock() && !c.batch {
 		var stuck bool
 		if c.batch = true; c.ask.onWorkers() {
-			stuck = !elastic.Fulfillable(s.snapshot(), s.appendDemands(nil, c))
+			stuck = !strategy.Fulfillable(s.snapshot(), s.appendDemands(nil, c))
 		} else {
 			if c.class.onClock++; c.class.onClock == 1 {
 				c.class.stuck = !s.fulfillable(c)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/jgf"
-	"github.com/slotwise/slotwise/internal/hostlist"
-	"github.com/slotwise/slotwise/internal/idset"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/traverser"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/elastic"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/slots"
 )
 
@@ -20,7 +20,7 @@ func (s *Scheduler) admitToWorkers(c *claim, mode Mode) (proceed func(), err err
 				all = append(all, m.locality)
 			}
 		}
-		if err := elastic.Conflict(all); err != nil {
+		if err := strategy.Conflict(all); err != nil {
 			return nil, &Error{ConflictingConstraints, err}
 		}
 	}
@@ -95,7 +95,7 @@ type round struct {
 	demands  []slots.Demand
 	members  map[string]claimMember // by demand
 	decision slots.Decision
-	grants   []elastic.Grant
+	grants   []strategy.Grant
 	placed   map[*claim][]int // by member: the index of its placement
 }
 
@@ -119,10 +119,10 @@ func (s *Scheduler) newRound(claims []*claim) *round {
 // decide asks the strategy, which may be anyone's, and checks its answer.
 func (r *round) decide(s *Scheduler) error {
 	r.decision = s.config.Workers.Strategy.Decide(r.snapshot, r.demands)
-	if err := elastic.Check(r.snapshot, r.demands, r.decision); err != nil {
+	if err := strategy.Check(r.snapshot, r.demands, r.decision); err != nil {
 		return fmt.Errorf("the strategy's decision was refused: %w", err)
 	}
-	r.grants = elastic.Describe(r.snapshot, r.demands, r.decision)
+	r.grants = strategy.Describe(r.snapshot, r.demands, r.decision)
 	for i, p := range r.decision.Placements {
 		m := r.members[p.Demand]
 		if r.placed[m.claim] == nil {
@@ -259,7 +259,7 @@ func (s *Scheduler) carryOut(r *round, claims []*claim) {
 		}
 		// A worker that the service did not start may be larger than every type, and only busy.
 		demand := s.appendDemands(nil, c)[r.members[id].index]
-		if slices.ContainsFunc(s.fleet.order, func(w *worker) bool { return w.open() && elastic.CouldHold(w.Worker, demand) }) {
+		if slices.ContainsFunc(s.fleet.order, func(w *worker) bool { return w.open() && strategy.CouldHold(w.Worker, demand) }) {
 			continue
 		}
 		c.reason = ReasonBlocked
@@ -301,7 +301,7 @@ func (s *Scheduler) renewClaim() {
 		demand := s.appendDemands(nil, c)[0]
 		var emptiest *worker
 		for _, w := range f.order {
-			if w.open() && (emptiest == nil || len(w.jobs) < len(emptiest.jobs)) && elastic.CouldHold(w.Worker, demand) {
+			if w.open() && (emptiest == nil || len(w.jobs) < len(emptiest.jobs)) && strategy.CouldHold(w.Worker, demand) {
 				emptiest = w
 			}
 		}
@@ -323,7 +323,7 @@ func (s *Scheduler) judgeDemands() {
 		}
 		key := [2]string{c.flow.name, c.ask.digest}
 		if _, known := verdicts[key]; !known {
-			verdicts[key] = elastic.Fulfillable(snapshot, s.appendDemands(nil, c))
+			verdicts[key] = strategy.Fulfillable(snapshot, s.appendDemands(nil, c))
 		}
 		s.setFulfillable(c, verdicts[key])
 	}

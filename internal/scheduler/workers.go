@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/elastic"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/traverser"
 )
@@ -34,7 +34,7 @@ type WorkerConfig struct {
 
 func (c *WorkerConfig) complete() (err error) {
 	if c.Strategy == nil {
-		if c.Strategy, err = elastic.Named("first_fit"); err != nil {
+		if c.Strategy, err = strategy.Named("first_fit"); err != nil {
 			return err
 		}
 	}
@@ -44,7 +44,7 @@ func (c *WorkerConfig) complete() (err error) {
 	if min(c.HeartbeatTimeout, c.StartTimeout, c.IdleTimeout, c.ClaimAfter) < 0 || c.MaxWorkers < 0 {
 		return errors.New("the workers' limits and timeouts cannot be negative")
 	}
-	return elastic.ValidateConfig(c.Policy)
+	return strategy.ValidateConfig(c.Policy)
 }
 
 // WorkerDraining is the state of a worker that has been released and is still to stop.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/elastic"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/slots"
 )
 
@@ -252,7 +252,7 @@ func (c counting) Decide(s slots.Snapshot, demands []slots.Demand) slots.Decisio
 }
 
 func TestALongLineIsNotDecidedAtEveryCommand(t *testing.T) {
-	firstFit, err := elastic.Named("first_fit")
+	firstFit, err := strategy.Named("first_fit")
 	if err != nil {
 		t.Fatal(err)
 	}

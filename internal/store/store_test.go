@@ -11,7 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 func TestMemory(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/futures"
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/httpapi/futures"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/service"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/traverser"
 )

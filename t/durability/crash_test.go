@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/slotwise/slotwise/internal/api"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
 )
 
 var rounds = flag.Int("rounds", 5, "how often TestKillUnderLoad kills the service")

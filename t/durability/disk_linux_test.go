@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"github.com/slotwise/slotwise/internal/api"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
 )
 
 func TestFullDisk(t *testing.T) {

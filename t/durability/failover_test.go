@@ -15,8 +15,8 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/etcdtest"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
 )
 
 // leader waits until one of the servers leads.

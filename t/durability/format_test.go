@@ -20,8 +20,8 @@ import (
 
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph/load"
+	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/service"
 	"github.com/slotwise/slotwise/internal/store"
 	"github.com/slotwise/slotwise/internal/store/bolt"
 	"github.com/slotwise/slotwise/jobspec"

@@ -20,8 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	_ "github.com/slotwise/slotwise/internal/serve" // so that a change to it puts cached results out of date
+	_ "github.com/slotwise/slotwise/internal/daemon" // so that a change to it puts cached results out of date
+	"github.com/slotwise/slotwise/internal/httpapi/api"
 )
 
 // patience bounds every wait. It is far longer than any should take.

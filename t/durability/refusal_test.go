@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.etcd.io/bbolt"
 
-	"github.com/slotwise/slotwise/internal/etcdtest"
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
 )
 
 const otherGraph = "../../data/mixed.graphml"

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/api"
-	"github.com/slotwise/slotwise/internal/client"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
 func TestMeasurementsMoveACapThatTheAgentApplies(t *testing.T) {

@@ -48,7 +48,7 @@ func allCommitted(folder string) bool {
 // sourceFiles lists the files below folder, less what git, builds and tests leave there.
 func sourceFiles(t *testing.T, folder string) []string {
 	t.Helper()
-	leftovers := []string{".git", "bin", "t/trash", "internal/web/node_modules"}
+	leftovers := []string{".git", "bin", "t/trash", "internal/httpapi/web/node_modules"}
 	var files []string
 	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {

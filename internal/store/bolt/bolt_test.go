@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 func must(t testing.TB, err error) {

@@ -11,7 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 // sampleFile returns a store's file, without the unused space at its end, and what it holds.

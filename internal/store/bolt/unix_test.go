@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 const childFolder = "SLOTWISE_TEST_STORE"

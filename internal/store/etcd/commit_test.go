@@ -14,9 +14,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/slotwise/slotwise/internal/etcdtest"
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 var (

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/etcdtest"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 func TestBadConfig(t *testing.T) {

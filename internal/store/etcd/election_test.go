@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/etcdtest"
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 // A link carries connections to etcd. While its gate is locked it passes nothing, yet stays connected.

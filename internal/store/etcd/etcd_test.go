@@ -12,9 +12,9 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/slotwise/slotwise/internal/etcdtest"
 	"github.com/slotwise/slotwise/internal/store"
-	"github.com/slotwise/slotwise/internal/store/storetest"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
+	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
 // longTTL keeps a busy machine from ending a term or timing out a request.

@@ -1,0 +1,157 @@
+// Package daemon joins a store, the service and the HTTP server into one running program.
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/slotwise/slotwise/data"
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/graph/load"
+	"github.com/slotwise/slotwise/internal/daemon/config"
+	"github.com/slotwise/slotwise/internal/daemon/provision"
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/store/bolt"
+	"github.com/slotwise/slotwise/internal/store/etcd"
+)
+
+// node is one server process.
+type node struct {
+	config      *config.Config
+	stderr      io.Writer
+	log         *slog.Logger
+	url         string // as advertised
+	handler     *server.Server
+	provisioner *provision.Commands
+	cluster     *etcd.Cluster                   // nil without etcd
+	leading     atomic.Pointer[service.Service] // nil in a standby
+}
+
+// Run serves until ctx ends, and then lets the requests in progress finish. It logs to stderr, and
+// there prints "listening on URL" once it answers.
+func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
+	n := &node{config: c, stderr: stderr, log: c.Logger(stderr)}
+	// All that can be refused comes before the store, so that a mistake leaves no new one behind.
+	if err := c.CheckNetwork(); err != nil {
+		return err
+	}
+	g, err := n.loadGraph()
+	if err != nil {
+		return err
+	}
+	listener, err := n.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	n.url = c.Advertised(listener.Addr())
+	if n.handler, err = n.newHandler(); err != nil {
+		return err
+	}
+	if n.provisioner, err = n.newProvisioner(); err != nil {
+		return err
+	}
+	options := service.Options{Config: c.Scheduler, Graph: g, GraphGiven: c.Graph != "", MaxPending: c.MaxPending,
+		Logger: n.log, OnCommit: n.handler.OnCommit}
+	if len(c.Etcd.Endpoints) > 0 {
+		return n.runOnEtcd(ctx, listener, options)
+	}
+	return n.runAlone(ctx, listener, options)
+}
+
+func (n *node) loadGraph() (*graph.Graph, error) {
+	c := n.config
+	if c.Graph == "" {
+		return load.Read(data.Tiny(), load.Options{})
+	}
+	return load.File(c.Graph, load.Options{Format: c.GraphFormat, Limits: c.Scheduler.Graph})
+}
+
+func (n *node) listen() (net.Listener, error) {
+	c := n.config
+	var secure *tls.Config
+	if c.TLSCert != "" {
+		pair, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return nil, fmt.Errorf("certificate %q with key %q: %w", c.TLSCert, c.TLSKey, err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		if len(c.Tokens) == 0 {
+			listener.Close()
+			return nil, fmt.Errorf("%q stands for %s here, which is not a loopback address, so the service needs tokens", c.Listen, listener.Addr())
+		}
+		if secure == nil {
+			n.log.Warn("tokens cross the network in the clear; set --tls-cert and --tls-key")
+		}
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return listener, nil
+}
+
+func (n *node) runAlone(ctx context.Context, listener net.Listener, options service.Options) (err error) {
+	where := "memory"
+	if !n.config.Memory {
+		where = n.config.Data
+		if options.Store, err = bolt.Open(where); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, options.Store.Close()) }()
+	}
+	svc, err := service.Open(options)
+	if err != nil {
+		if options.Store != nil {
+			err = fmt.Errorf("store %q: %w", where, err)
+		}
+		return err
+	}
+	n.leading.Store(svc)
+	n.log.Info("the service has started", "store", where)
+	return n.serveWhile(ctx, listener, func(ctx context.Context) error { return n.lead(ctx, svc, nil) })
+}
+
+// serveWhile answers requests until ctx ends or work fails. work goes on until the last answer has left.
+func (n *node) serveWhile(ctx context.Context, listener net.Listener, work func(context.Context) error) error {
+	c := n.config
+	httpServer := &http.Server{Handler: n.handler, ReadHeaderTimeout: c.Timeouts.Header, IdleTimeout: c.Timeouts.Idle,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn)}
+	fmt.Fprintln(n.stderr, "listening on", c.URL(listener.Addr()))
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	served, worked := make(chan error, 1), make(chan error, 1)
+	go func() { defer stop(); served <- httpServer.Serve(listener) }()
+	go func() { defer stop(); worked <- work(working) }()
+	<-ctx.Done()
+
+	n.log.Info("shutting down")
+	n.handler.Drain()
+	grace, cancel := context.WithTimeout(working, c.Timeouts.Shutdown)
+	defer cancel()
+	if httpServer.Shutdown(grace) != nil {
+		n.log.Warn("cutting off the requests that have not finished")
+		httpServer.Close()
+	}
+	stopWork()
+	err := <-served
+	if errors.Is(err, http.ErrServerClosed) {
+		err = nil
+	}
+	return errors.Join(err, <-worked)
+}

@@ -1,0 +1,107 @@
+package planfile
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+
+	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/text"
+)
+
+var (
+	objectStart = regexp.MustCompile(`\{\s*"`)
+	nodesKey    = regexp.MustCompile(`"nodes"\s*:\s*\[`)
+	moreItems   = regexp.MustCompile(`^\s*,\s*\{`)
+
+	errNoPlan = errors.New(`found no plan; give a Flink plan in JSON, which has "nodes", or a job graph, which has "vertices"`)
+)
+
+func isFlinkPlan(root *document.Node) bool {
+	return root.Get("plan") != nil || root.Get("nodes") != nil
+}
+
+// findPlan parses the file or, failing that, the Flink plan in it: Flink prints those amid other text.
+func findPlan(data []byte) (document.Node, error) {
+	root, err := document.Parse(data, limits)
+	if errors.Is(err, document.ErrTooLarge) || err == nil && (isFlinkPlan(&root) || root.Get("vertices") != nil) {
+		return root, err
+	}
+	decoded, decodeErr := text.Decode(data)
+	switch {
+	case decodeErr == nil && nodesKey.Match(decoded):
+		return findEmbedded(decoded)
+	case err != nil && (decodeErr != nil || bytes.Contains(decoded, []byte("vertices")) || objectStart.Match(decoded)):
+		return root, err
+	}
+	return root, errNoPlan
+}
+
+// findEmbedded parses the outermost JSON object that holds the first list of nodes.
+func findEmbedded(data []byte) (document.Node, error) {
+	const mostUnclosed = 16 // each costs a pass over the text
+	nodes := nodesKey.FindIndex(data)[0]
+	err := errNoPlan
+	for from, unclosed := 0, 0; from <= nodes && unclosed < mostUnclosed; {
+		found := objectStart.FindIndex(data[from : nodes+1])
+		if found == nil {
+			break
+		}
+		start := from + found[0]
+		end, closed := objectEnd(data, start)
+		switch {
+		case !closed:
+			// It is a plan that is cut short, or else a stray brace before one.
+			if _, err = parsePart(data, start, end); err == nil {
+				err = errNoPlan
+			}
+			from, unclosed = start+1, unclosed+1
+		case end <= nodes:
+			from = end
+		case nodesKey.Match(data[end:]):
+			return document.Node{}, &document.Error{Line: lineAt(data, end), Err: errors.New("a second plan follows the one that ends here; put each in a file of its own")}
+		case moreItems.Match(data[end:]):
+			return document.Node{}, &document.Error{Line: lineAt(data, end), Err: errors.New("the plan is closed here, but more follows; check the brackets")}
+		default:
+			return parsePart(data, start, end)
+		}
+	}
+	return document.Node{}, err
+}
+
+// parsePart parses a Flink plan, whose errors give lines of the whole file.
+func parsePart(data []byte, start, end int) (document.Node, error) {
+	root, err := document.Parse(append(bytes.Repeat([]byte("\n"), lineAt(data, start)-1), data[start:end]...), limits)
+	if err == nil && !isFlinkPlan(&root) {
+		err = errNoPlan
+	}
+	return root, err
+}
+
+func lineAt(data []byte, offset int) int {
+	before := data[:offset]
+	return 1 + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
+}
+
+// objectEnd returns the offset after the brace that closes the one at start, or else where that proved hopeless.
+func objectEnd(data []byte, start int) (end int, closed bool) {
+	depth, inString := 0, false
+	for i := start; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString && c == '\n':
+			return i + 1, false
+		case inString:
+		case c == '{':
+			depth++
+		case c == '}':
+			if depth--; depth == 0 {
+				return i + 1, true
+			}
+		}
+	}
+	return len(data), false
+}

@@ -1,0 +1,130 @@
+package planfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/text"
+)
+
+var (
+	topKeys     = []string{"name", "vertices", "mode", "sharing", "worker_slots"}
+	settingKeys = []string{"parallelism", "weight", "sharing_group", "colocation_group", "profile"}
+	vertexKeys  = slices.Concat([]string{"id", "name", "inputs"}, settingKeys)
+	inputKeys   = []string{"id", "pattern"}
+)
+
+// readOwn reads a job graph in our own form. Unknown keys are errors, since a slip in one would drop a setting.
+func (f *File) readOwn(root *document.Node) (nodes []node, err error) {
+	err = root.Members(func(m *document.Node) (err error) {
+		switch m.Key {
+		case "name":
+			f.Name, err = readName(m)
+		case "vertices":
+			nodes, err = readNodes(m, readVertex)
+		case "mode":
+			f.Mode, err = readChoice(m, dataflow.ParseMode)
+		case "sharing":
+			f.Sharing, err = readChoice(m, dataflow.ParseSharing)
+		case "worker_slots":
+			f.Workers, err = readWorkers(m)
+		default:
+			// A remark beside the vertices does no harm, unless it looks like a setting.
+			if _, near := text.Nearest(m.Key, slices.Concat(topKeys, settingKeys, []string{"workers"})); near || m.Kind != document.Scalar {
+				err = m.UnknownKey(topKeys)
+			}
+		}
+		return err
+	})
+	return nodes, err
+}
+
+func readVertex(item *document.Node) (n node, err error) {
+	err = item.Members(func(m *document.Node) (err error) {
+		switch m.Key {
+		case "id":
+			n.ID, err = readName(m)
+		case "name":
+			n.Name, err = readName(m)
+			n.aliases = []string{n.Name}
+		case "inputs":
+			err = m.Items(func(_ int, item *document.Node) error {
+				input, err := readInput(item)
+				n.Inputs = append(n.Inputs, input)
+				return err
+			})
+		default:
+			err = readSetting(m, &n.Vertex, vertexKeys)
+		}
+		return err
+	})
+	return n, err
+}
+
+func readInput(item *document.Node) (input dataflow.Input, err error) {
+	if item.Kind == document.Scalar {
+		input.ID, err = readName(item)
+		return input, err
+	}
+	err = item.Members(func(m *document.Node) (err error) {
+		switch m.Key {
+		case "id":
+			input.ID, err = readName(m)
+		case "pattern":
+			input.Pattern, err = readChoice(m, dataflow.ParsePattern)
+		default:
+			err = m.UnknownKey(inputKeys)
+		}
+		return err
+	})
+	if err == nil && input.ID == "" {
+		err = errNoProducer
+	}
+	return input, err
+}
+
+var errNoProducer = errors.New(`"id" is missing; add it, with the id of the producer`)
+
+// readSetting reads a member that both a vertex and an overlay can have.
+func readSetting(m *document.Node, v *dataflow.Vertex, known []string) (err error) {
+	switch m.Key {
+	case "parallelism":
+		v.Parallelism, err = readParallelism(m)
+	case "weight":
+		var number float64
+		if number, err = m.Float(); err == nil {
+			v.Weight, err = dataflow.WeightOf(number)
+		}
+	case "sharing_group":
+		v.SharingGroup, err = readName(m)
+	case "colocation_group":
+		v.ColocationGroup, err = readName(m)
+	case "profile":
+		v.Profile, err = readProfile(m)
+	default:
+		err = m.UnknownKey(known)
+	}
+	return err
+}
+
+func readParallelism(n *document.Node) (int, error) {
+	parallelism, err := n.Int()
+	if err == nil && parallelism > dataflow.MaxTasks {
+		return 0, fmt.Errorf("is %d, which is over the limit of %d tasks", parallelism, dataflow.MaxTasks)
+	}
+	return int(max(parallelism, -1)), err
+}
+
+func readProfile(n *document.Node) (dataflow.Profile, error) {
+	profile := dataflow.Profile{}
+	err := n.Members(func(m *document.Node) error {
+		amount, err := m.Int()
+		profile[strings.Clone(m.Key)] = amount
+		return err
+	})
+	return profile, err
+}

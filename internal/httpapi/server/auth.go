@@ -1,0 +1,119 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/text"
+)
+
+// Role says what a token may do.
+type Role string
+
+// Each role may do all that those before it may.
+const (
+	public Role = ""
+	Read   Role = "read"   // look at everything
+	Submit Role = "submit" // make jobs, requests, workers and dataflows, and change its own
+	Admin  Role = "admin"  // change anyone's, change the machine, and take backups
+)
+
+func (r Role) rank() int { return slices.Index([]Role{public, Read, Submit, Admin}, r) }
+
+// Token is a bearer token. Its name owns what is made with it, so two may share a name while a
+// secret is being replaced.
+type Token struct {
+	Name, Secret string
+	Role         Role
+}
+
+// credential is a token with its secret hashed, so that comparing tells nothing of its length.
+type credential struct {
+	name string
+	role Role
+	hash [sha256.Size]byte
+}
+
+func credentials(tokens []Token) ([]credential, error) {
+	var list []credential
+	for i, t := range tokens {
+		hash := sha256.Sum256([]byte(t.Secret))
+		switch {
+		case t.Name == "" || t.Name == "*":
+			return nil, fmt.Errorf("token %d needs a name, other than *", i+1)
+		case t.Secret == "" || strings.ContainsFunc(t.Secret, func(r rune) bool { return r <= ' ' || r > '~' }):
+			return nil, fmt.Errorf("token %q needs a secret of printable ASCII, with no spaces", t.Name)
+		case t.Role.rank() < Read.rank():
+			return nil, fmt.Errorf("token %q has the role %q; use read, submit or admin", t.Name, t.Role)
+		case slices.ContainsFunc(list, func(c credential) bool { return c.hash == hash }):
+			return nil, fmt.Errorf("token %q has the secret of an earlier one; give each its own", t.Name)
+		}
+		list = append(list, credential{t.Name, t.Role, hash})
+	}
+	return list, nil
+}
+
+// admit returns who is calling, if they may call a route that needs a role.
+func (s *Server) admit(c *call, need Role) (scheduler.Actor, error) {
+	if len(s.tokens) == 0 {
+		return scheduler.Actor{Admin: true}, checkLocal(c)
+	} else if need == public {
+		return scheduler.Actor{}, nil
+	}
+	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return scheduler.Actor{}, failf(api.CodeUnauthorized, `this needs a token; send "Authorization: Bearer TOKEN"`)
+	}
+	hash, found := sha256.Sum256([]byte(strings.TrimSpace(secret))), -1
+	for i := range s.tokens {
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], s.tokens[i].hash[:]), i, found)
+	}
+	if found < 0 {
+		return scheduler.Actor{}, failf(api.CodeUnauthorized, "the token is not one of this service's")
+	}
+	token := s.tokens[found]
+	actor := scheduler.Actor{Name: token.name, Admin: token.role == Admin}
+	if token.role.rank() < need.rank() {
+		return actor, failf(api.CodeForbidden, "this needs the role %s, and token %q has %s", need, token.name, token.role)
+	}
+	return actor, nil
+}
+
+// checkLocal keeps web pages away from a service that has no tokens. A page can reach loopback
+// under a name of its own, which shows in Host, or by a request across sites, which shows in Origin.
+func checkLocal(c *call) error {
+	own := url.URL{Host: c.r.Host}
+	if !isLoopback(own.Hostname()) {
+		return failf(api.CodeForbidden, "the host %q is not a loopback name; to be reached by another, the service needs tokens", text.Excerpt(c.r.Host))
+	}
+	for _, origin := range c.r.Header["Origin"] {
+		if u, err := url.Parse(origin); err != nil || !isLoopback(u.Hostname()) || u.Port() != own.Port() {
+			return failf(api.CodeForbidden, "the origin %q is not this service's own page", text.Excerpt(origin))
+		}
+	}
+	return checkSite(c.r)
+}
+
+// checkSite refuses what a browser sends for another site, but for following a link to the page.
+func checkSite(r *http.Request) error {
+	site := r.Header.Get("Sec-Fetch-Site")
+	if site == "" || site == "same-origin" || site == "none" || r.Method == http.MethodGet && r.URL.Path == "/" {
+		return nil
+	}
+	return failf(api.CodeForbidden, "the request comes from another site's page")
+}
+
+func isLoopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/text"
+)
+
+const eventsPath = "/v1/events"
+
+func init() {
+	routes = append(routes, route{method: "GET", pattern: eventsPath, role: Read, query: "after", handle: (*Server).events})
+}
+
+// resumeAfter returns the id of the last event that the caller has, or -1 if they name none.
+func resumeAfter(c *call) (int64, error) {
+	after := c.query.integer("after", -1, 0, math.MaxInt64)
+	// The header wins, as a browser reconnects to the URL that it began with.
+	if header := c.r.Header.Get("Last-Event-ID"); header != "" {
+		var err error
+		if after, err = strconv.ParseInt(header, 10, 64); err != nil || after < 0 {
+			return 0, failf(api.CodeInvalid, "Last-Event-ID is %q; use the id of an event, or 0 for all that are kept", text.Excerpt(header))
+		}
+	}
+	return after, c.query.err
+}
+
+func (s *Server) events(c *call) error {
+	after, err := resumeAfter(c)
+	if err != nil {
+		return err
+	}
+	var latest int64
+	if err := c.read(func(s *scheduler.Scheduler) { latest = s.LastEvent() }); err != nil {
+		return err
+	}
+	missed := after > latest // the id is of another history, as before a restore
+	if missed || after < 0 {
+		after = latest
+	}
+	c.Header().Set("Content-Type", "text/event-stream")
+	c.Header().Set("Cache-Control", "no-store")
+	// An id with no data is no event, but lets a client that hears nothing resume from here.
+	out := fmt.Appendf(nil, ": open\nid: %d\n\n", after)
+	if forgotten := c.svc.Forgotten(); after < forgotten {
+		after, missed = forgotten, true // said now, as no further event may come
+	}
+	var events []scheduler.Event
+	for {
+		if missed {
+			out = appendEvent(out, api.Event{Kind: api.KindMissed})
+		}
+		for _, e := range events {
+			after = e.ID
+			out = appendEvent(out, api.Event{ID: e.ID, Time: e.Time.Unix(), Kind: string(e.Kind), Owner: e.Owner, Job: e.Job,
+				Request: e.Request, Worker: e.Worker, WorkerType: e.WorkerType, Dataflow: e.Dataflow, Cause: e.Cause})
+		}
+		if len(out) == 0 {
+			out = append(out, ": alive\n\n"...)
+		}
+		if _, err := c.Write(out); err != nil || c.FlushError() != nil {
+			return nil
+		}
+		out = out[:0]
+		ctx, cancel := c.waiting(s.options.Limits.KeepAlive)
+		events, missed, err = c.svc.Events(ctx, after)
+		quiet := ctx.Err() == context.DeadlineExceeded
+		if cancel(); err != nil && !quiet || s.draining.Err() != nil || c.r.Context().Err() != nil {
+			return nil // the client resumes, here or with the next leader
+		}
+	}
+}
+
+func appendEvent(dst []byte, e api.Event) []byte {
+	if e.ID != 0 {
+		dst = fmt.Appendf(dst, "id: %d\n", e.ID)
+	}
+	data, _ := encode(e) // it has only strings and numbers, and JSON keeps them on one line
+	return fmt.Appendf(dst, "event: %s\ndata: %s\n\n", e.Kind, data)
+}

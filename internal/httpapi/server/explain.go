@@ -1,0 +1,137 @@
+package server
+
+import (
+	"slices"
+	"sync"
+	"time"
+	"weak"
+
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser"
+)
+
+const (
+	// Explaining holds the service's lock. It may do so for a tenth of the time, and may save up for a burst.
+	explainShare = 10
+	explainBurst = 250 * time.Millisecond
+	maxExplained = 256
+)
+
+// explainer reuses explanations while nothing changes, and bounds the time spent on new ones.
+type explainer struct {
+	sync.Mutex
+	event, second int64 // the state that known is true of
+	known         map[question]finding
+	paidUntil     time.Time // when the time spent so far will have been earned
+}
+
+// question is a jobspec at a time, and the id of its request if that waits; or else an ask that is no jobspec.
+type question struct {
+	spec    *jobspec.Jobspec
+	other   *scheduler.Ask
+	at      int64 // 0 for now
+	waiting string
+}
+
+// finding is why a jobspec does not match, or what the workers lack. It is empty if there is nothing to say.
+type finding struct {
+	why  *scheduler.Explanation
+	lack string
+}
+
+func questionOf(ask *scheduler.Ask, waiting string) question {
+	if ask.Spec() == nil {
+		return question{other: ask}
+	}
+	return question{spec: ask.Spec(), waiting: waiting}
+}
+
+// explain answers a question, unless there is no time to find out.
+func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.Time) (found finding, skipped bool) {
+	x.Lock()
+	defer x.Unlock()
+	if event, second := s.LastEvent(), s.Now().Unix(); x.known == nil || event != x.event || second != x.second || len(x.known) == maxExplained {
+		x.event, x.second, x.known = event, second, map[question]finding{}
+	}
+	if found, ok := x.known[q]; ok {
+		return found, false
+	}
+	began := now()
+	if x.paidUntil.Before(began) {
+		x.paidUntil = began
+	} else if x.paidUntil.Sub(began) > explainShare*explainBurst {
+		return finding{}, true
+	}
+	if q.other != nil {
+		found.lack = s.ExplainWorkers(q.other)
+	} else {
+		found.why, _ = s.Explain(q.spec, q.at, q.waiting) // a jobspec that has become invalid has no explanation
+	}
+	x.known[q], x.paidUntil = found, x.paidUntil.Add(explainShare*now().Sub(began))
+	return found, false
+}
+
+// refusal says what the workers lack, or why a jobspec does not match now, if the verdict is one of those
+// given. Otherwise it has only the short words.
+func (s *Server) refusal(c *call, q question, short string, verdicts ...traverser.Verdict) api.Refusal {
+	var found finding
+	var skipped bool
+	if q.spec == nil && q.other == nil || c.read(func(state *scheduler.Scheduler) { found, skipped = s.explainer.explain(state, q, time.Now) }) != nil {
+		return api.Refusal{Explanation: short}
+	}
+	if skipped {
+		s.metrics.unexplained.Inc()
+		return api.Refusal{Explanation: short + " (the server is too busy to say more; ask again shortly)"}
+	}
+	if found.lack != "" {
+		return api.Refusal{Explanation: short + ": " + found.lack}
+	}
+	e := found.why
+	if e == nil || !slices.Contains(verdicts, e.Verdict) {
+		return api.Refusal{Explanation: short}
+	}
+	refusal := api.Refusal{Explanation: e.String()}
+	for _, shortfall := range e.Shortfalls {
+		refusal.Shortfalls = append(refusal.Shortfalls, api.Shortfall(shortfall))
+	}
+	if e.Verdict == traverser.Busy && e.EarliestStart >= 0 {
+		refusal.EarliestStart = &e.EarliestStart
+	}
+	return refusal
+}
+
+// explained adds an explanation to an error that is a refusal. With no question it is the short one.
+func (s *Server) explained(c *call, err error, q question) error {
+	p := problemOf(err)
+	switch p.Code {
+	case api.CodeBusy, api.CodeNoResources:
+		p.Refusal = s.refusal(c, q, p.Detail, traverser.Busy)
+	case api.CodeUnsatisfiable:
+		p.Refusal = s.refusal(c, q, p.Detail, traverser.Unsatisfiable)
+	case api.CodeGaveUp:
+		p.Explanation = p.Detail // to say more, the search would have to run out of steps again
+	}
+	return p
+}
+
+// warned is the warnings of a jobspec on one graph.
+type warned struct {
+	graph    weak.Pointer[graph.Graph]
+	warnings []string
+}
+
+// warnings returns those of a jobspec that matched. It takes the lock once for each graph.
+func (a *parsedAsk) warnings(c *call, job *scheduler.Job) []string {
+	if w := a.warned.Load(); w != nil && job != nil && w.graph.Value() == job.Allocation.Graph() {
+		return w.warnings
+	}
+	w := new(warned)
+	if c.read(func(s *scheduler.Scheduler) { w.graph, w.warnings = weak.Make(s.Graph()), s.Warnings(a.Spec()) }) != nil {
+		return nil // the job is stored, so its owner must hear of it all the same
+	}
+	a.warned.Store(w)
+	return w.warnings
+}

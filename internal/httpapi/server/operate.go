@@ -1,0 +1,90 @@
+package server
+
+import (
+	_ "embed" // for the API's description
+	"errors"
+	"net/http"
+
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func init() {
+	routes = append(routes,
+		route{method: "GET", pattern: "/", local: true, handle: (*Server).page},
+		route{method: "GET", pattern: "/openapi.yaml", local: true, handle: (*Server).describe},
+		route{method: "GET", pattern: "/healthz", local: true, handle: (*Server).health},
+		route{method: "GET", pattern: "/readyz", local: true, handle: (*Server).ready},
+		route{method: "GET", pattern: "/metrics", role: Read, local: true, handle: (*Server).scrape},
+		route{method: "GET", pattern: "/v1/backup", role: Admin, handle: (*Server).backup},
+	)
+}
+
+func (s *Server) page(c *call) error {
+	if s.options.Page == nil {
+		return noRoute(c)
+	}
+	w := &pageWriter{ResponseWriter: c}
+	if s.options.Page.ServeHTTP(w, c.r); w.missing {
+		return noRoute(c)
+	}
+	return nil
+}
+
+// pageWriter holds back the page's own 404, so that every error is a problem document.
+type pageWriter struct {
+	http.ResponseWriter
+	missing bool
+}
+
+func (w *pageWriter) WriteHeader(status int) {
+	if w.missing = status == http.StatusNotFound; !w.missing {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w *pageWriter) Write(data []byte) (int, error) {
+	if w.missing {
+		return len(data), nil
+	}
+	return w.ResponseWriter.Write(data)
+}
+
+func (s *Server) describe(c *call) error {
+	c.Header().Set("Content-Type", "application/yaml")
+	_, _ = c.Write(openAPI) // there is no one to tell that the caller has gone
+	return nil
+}
+
+func (s *Server) health(c *call) error { return c.reply(http.StatusOK, api.Health{Status: "ok"}) }
+
+func (s *Server) ready(c *call) error {
+	switch svc, leader := s.options.Backend(); {
+	case s.draining.Err() != nil:
+		return failf(api.CodeUnavailable, "the server is shutting down")
+	case svc == nil && leader == "":
+		return failf(api.CodeNoLeader, "no leader is known")
+	case svc == nil:
+		return c.reply(http.StatusOK, api.Health{Status: "ok", Role: "standby", Leader: leader})
+	default:
+		if err := svc.Ready(); err != nil {
+			return failf(api.CodeUnavailable, "%v", err)
+		}
+		return c.reply(http.StatusOK, api.Health{Status: "ok", Role: "leader"})
+	}
+}
+
+func (s *Server) backup(c *call) error {
+	c.Header().Set("Content-Type", api.BackupType)
+	err := c.svc.Backup(c)
+	if err != nil && c.status != 0 {
+		s.options.Logger.Warn("a backup failed half way", "error", err)
+		panic(http.ErrAbortHandler) // the only way left to tell the caller
+	} else if errors.Is(err, service.ErrNoStore) {
+		return failf(api.CodeNotFound, "%v", err)
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package server
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/traverser"
+	"github.com/slotwise/slotwise/writers"
+)
+
+const defaultFormat = "rlite"
+
+// renderer writes answers that hold allocations. They can run to megabytes and are what the server
+// writes most, so they are appended in place; the tests hold them to the types of package api.
+type renderer struct {
+	pool         *sync.Pool
+	writer       *writers.Writer
+	brief        bool
+	out, scratch []byte
+}
+
+var renderers = func() map[string]*sync.Pool {
+	pools := map[string]*sync.Pool{}
+	for _, format := range writers.Formats() {
+		pools[format] = new(sync.Pool)
+	}
+	return pools
+}()
+
+// renderer returns one for the call's format= and brief=, or the first fault of the query so far.
+// Its send method gives it back.
+func (c *call) renderer() (*renderer, error) {
+	format, brief := cmp.Or(c.query.text("format"), defaultFormat), c.query.flag("brief", false)
+	if c.query.err != nil {
+		return nil, c.query.err
+	}
+	pool := renderers[format]
+	if pool != nil {
+		if r, ok := pool.Get().(*renderer); ok {
+			r.brief, r.out = brief, r.out[:0]
+			return r, nil
+		}
+	}
+	writer, err := writers.New(format)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return &renderer{pool: pool, writer: writer, brief: brief}, nil
+}
+
+func (r *renderer) send(c *call, status int) {
+	const worthKeeping = 1 << 20
+	c.send(status, r.out)
+	if cap(r.out) <= worthKeeping {
+		r.pool.Put(r)
+	}
+}
+
+func (r *renderer) raw(s string) { r.out = append(r.out, s...) }
+
+// key starts a member of the open object.
+func (r *renderer) key(name string) {
+	r.out = append(append(append(allocjson.Separate(r.out), '"'), name...), `": `...)
+}
+
+func (r *renderer) text(name, value string) {
+	r.key(name)
+	r.out = allocjson.AppendString(r.out, value)
+}
+
+func (r *renderer) textIfAny(name, value string) {
+	if value != "" {
+		r.text(name, value)
+	}
+}
+
+func (r *renderer) number(name string, n int64) {
+	r.key(name)
+	r.out = allocjson.AppendInt(r.out, "", n)
+}
+
+// time writes null for a time of 0.
+func (r *renderer) time(name string, unix int64) {
+	if unix != 0 {
+		r.number(name, unix)
+		return
+	}
+	r.key(name)
+	r.raw("null")
+}
+
+// value writes a member that is too rare to be worth appending in place.
+func (r *renderer) value(name string, value any) {
+	data, _ := encode(value) // the types of package api have only strings and numbers
+	r.key(name)
+	r.out = append(r.out, data...)
+}
+
+// resources writes the member "resources". If the format cannot show a, that is an empty object.
+func (r *renderer) resources(a *traverser.Allocation) {
+	r.key("resources")
+	if r.scratch, _ = r.writer.Append(r.scratch[:0], a); len(r.scratch) == 0 {
+		r.raw("{}")
+	} else {
+		r.out = allocjson.AppendOutput(r.out, r.scratch)
+	}
+}
+
+// job writes an [api.Job].
+func (r *renderer) job(j *scheduler.Job, warnings []string) {
+	r.raw("{")
+	if j.ID != 0 {
+		r.number("id", j.ID)
+	}
+	r.text("status", string(j.Status))
+	r.number("start", j.Start)
+	r.time("end", j.End)
+	r.textIfAny("owner", j.Owner)
+	r.textIfAny("request", j.Request)
+	if r.brief {
+		r.value("summary", summarise(j.Allocation))
+	} else {
+		r.resources(j.Allocation)
+		r.out = allocjson.AppendChoices(allocjson.Separate(r.out), j.Allocation)
+	}
+	if j.Slot != nil {
+		r.value("worker_slot", j.Slot)
+	}
+	if len(warnings) > 0 {
+		r.value("warnings", warnings)
+	}
+	r.raw("}")
+}
+
+func (r *renderer) jobs(list []*scheduler.Job) {
+	r.key("jobs")
+	r.raw("[")
+	for _, j := range list {
+		r.out = allocjson.Separate(r.out)
+		r.job(j, nil)
+	}
+	r.raw("]")
+}
+
+// request writes an [api.Request].
+func (r *renderer) request(q *scheduler.Request, why api.Refusal, warnings []string) {
+	r.raw("{")
+	r.text("id", q.ID)
+	r.text("state", string(q.State))
+	if r.key("job"); len(q.Jobs) == 0 {
+		r.raw("null")
+	} else {
+		r.job(q.Jobs[0], warnings)
+	}
+	if q.Bulk && len(q.Jobs) > 0 {
+		r.jobs(q.Jobs)
+	}
+	r.text("reason", q.Reason)
+	r.text("cause", q.Cause)
+	r.time("estimated_start", q.EstimatedStart)
+	r.text("mode", string(q.Mode))
+	r.number("priority", int64(q.Priority))
+	r.textIfAny("group", q.Group)
+	r.textIfAny("owner", q.Owner)
+	r.number("submitted", q.Submitted.Unix())
+	r.time("deadline", max(q.Deadline.Unix(), 0))
+	r.textIfAny("explanation", why.Explanation)
+	if why.Shortfalls != nil {
+		r.value("shortfalls", why.Shortfalls)
+	}
+	if why.EarliestStart != nil {
+		r.number("earliest_start", *why.EarliestStart)
+	}
+	r.raw("}")
+}
+
+func summarise(a *traverser.Allocation) api.Summary {
+	summary := api.Summary{Totals: map[string]int64{}}
+	var hosts hostlist.Encoder
+	var name []byte
+	g := a.Graph()
+	for p := range a.Picks() {
+		switch typ := g.TypeName(p.Vertex); {
+		case typ == "node":
+			summary.Totals[typ] += int64(p.Count)
+			for i := range graph.Vertex(p.Count) {
+				name = g.AppendName(name[:0], p.Vertex+i)
+				hosts.Add(name)
+			}
+		case p.Exclusive:
+			summary.Totals[typ] += int64(p.Count) * p.Amount
+		}
+	}
+	summary.Nodes = string(hosts.Append(nil))
+	return summary
+}

@@ -1,0 +1,181 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/text"
+	"github.com/slotwise/slotwise/traverser"
+)
+
+func init() {
+	routes = append(routes,
+		route{method: "GET", pattern: "/v1/requests", role: Read, query: "limit after", handle: (*Server).listRequests},
+		route{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group wait format brief explain", handle: (*Server).submit},
+		route{method: "GET", pattern: "/v1/requests/{id}", role: Read, query: "wait format brief explain", handle: (*Server).getRequest},
+		route{method: "DELETE", pattern: "/v1/requests/{id}", role: Submit, query: "group cause", handle: (*Server).cancel},
+	)
+}
+
+func (s *Server) submit(c *call) error {
+	q := &c.query
+	submit := scheduler.Submit{Actor: c.actor, ID: c.id(), Mode: scheduler.Mode(q.text("mode")), Timeout: q.timeout(),
+		Priority: int(q.integer("priority", 0, math.MinInt32, math.MaxInt32)), Group: q.text("group")}
+	wait, explain := q.duration("wait"), q.flag("explain", true)
+	r, err := c.renderer()
+	if err != nil {
+		return err
+	}
+	ask, err := s.ask(c)
+	if err != nil {
+		return err
+	}
+	for _, class := range ask.Classes() {
+		if err := s.checkClass(class); err != nil {
+			return err
+		}
+	}
+	submit.Ask = ask.Ask
+	var why question
+	if explain {
+		why = questionOf(ask.Ask, "")
+	}
+	key, ending := ownedID{c.actor.Name, submit.ID}, putFailed
+	s.submitters.join(key)
+	defer func() {
+		if s.submitters.leave(key, ending) {
+			s.abandon(c, submit.ID)
+		}
+	}()
+	// Even if the caller leaves, there must be no doubt of whether there is something to cancel.
+	out, err := c.svc.Do(context.WithoutCancel(c.r.Context()), submit)
+	if err != nil {
+		return s.explained(c, err, why)
+	}
+	request := out.Request
+	// An earlier answer may have delivered the grant of a repeat, so that is not this call's to free.
+	blocks := wait > 0 && (request.State == scheduler.Pending || !out.Repeated)
+	if blocks && request.State == scheduler.Pending {
+		request, err = awaitRequest(c, submit.ID, wait)
+	}
+	if blocks && c.r.Context().Err() != nil {
+		ending = putDeserted
+		return c.r.Context().Err()
+	} else if err != nil {
+		return err
+	}
+	status, warnings := http.StatusOK, []string(nil)
+	switch request.State {
+	case scheduler.Pending:
+		status = http.StatusAccepted
+	case scheduler.Granted:
+		if status = http.StatusCreated; ask.Spec() != nil {
+			warnings = ask.warnings(c, request.Jobs[0])
+		}
+	case scheduler.Failed:
+		return s.explained(c, failf(api.CodeUnsatisfiable, "%s", cmp.Or(request.Cause, "the request can never be granted")), why)
+	}
+	r.request(request, api.Refusal{}, warnings)
+	r.send(c, status)
+	if ending = putAnswered; blocks && c.FlushError() != nil {
+		ending = putDeserted
+	}
+	return nil
+}
+
+// abandon cancels the request of a blocking call whose caller has gone, or frees its grant.
+// Nobody else will, so it outlasts a spell of overload.
+func (s *Server) abandon(c *call, id string) {
+	cancel := scheduler.Cancel{Actor: c.actor, ID: id, Cause: "the caller disconnected"}
+	for {
+		_, err := c.svc.Do(context.Background(), cancel)
+		if err == nil {
+			return
+		} else if !errors.Is(err, service.ErrOverloaded) {
+			s.options.Logger.Warn("an abandoned request was not cancelled", "request", id, "error", err)
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// awaitRequest returns a request once it is not pending, or as it stands after the wait.
+func awaitRequest(c *call, id string, wait time.Duration) (request *scheduler.Request, err error) {
+	if wait > 0 {
+		ctx, cancel := c.waiting(wait)
+		defer cancel()
+		request, err = c.svc.Await(ctx, id)
+	} else {
+		err = c.read(func(s *scheduler.Scheduler) { request = s.Request(id) })
+	}
+	if err == nil && request == nil {
+		err = failf(api.CodeNotFound, "there is no request %q", text.Excerpt(id))
+	}
+	return request, err
+}
+
+func (s *Server) getRequest(c *call) error {
+	wait, explain := c.query.duration("wait"), c.query.flag("explain", false)
+	r, err := c.renderer()
+	if err != nil {
+		return err
+	}
+	request, err := awaitRequest(c, c.id(), wait)
+	if err != nil {
+		return err
+	}
+	var why api.Refusal
+	if explain && request.State == scheduler.Pending {
+		why = s.refusal(c, questionOf(request.Ask, request.ID), cmp.Or(reasons[request.Reason], "it waits in the queue"), traverser.Busy, traverser.Unsatisfiable)
+	}
+	r.request(request, why, nil)
+	r.send(c, http.StatusOK)
+	return nil
+}
+
+// reasons are the words for a request that no shortfall explains.
+var reasons = map[string]string{
+	scheduler.ReasonResources: "too little is free",
+	scheduler.ReasonBehind:    "earlier requests come first",
+	scheduler.ReasonBlocked:   "it needs what is down, absent, or held with no end",
+	scheduler.ReasonWorker:    "a worker is being started for it",
+	scheduler.ReasonAtMax:     "a worker for it would pass the maximum",
+	scheduler.ReasonGathering: "more requests of its job may be on their way",
+}
+
+func (s *Server) listRequests(c *call) error {
+	after, limit := c.query.position(), c.query.limit()
+	r, err := c.renderer()
+	if err != nil {
+		return err
+	}
+	var page []*scheduler.Request
+	var total int
+	if err := c.read(func(s *scheduler.Scheduler) { page, total = s.Waiting(after, limit+1), s.Stats().Waiting }); err != nil {
+		return err
+	}
+	page, next := cut(page, limit, func(last *scheduler.Request) string { return positionCursor(last.Position) })
+	r.raw(`{"requests": [`)
+	for _, request := range page {
+		r.out = allocjson.Separate(r.out)
+		r.request(request, api.Refusal{}, nil)
+	}
+	r.raw("]")
+	r.number("total", int64(total))
+	r.textIfAny("next", next)
+	r.raw("}")
+	r.send(c, http.StatusOK)
+	return nil
+}
+
+func (s *Server) cancel(c *call) error {
+	return c.finish(scheduler.Cancel{Actor: c.actor, ID: c.id(), Group: c.query.text("group"), Cause: c.query.text("cause")})
+}

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+)
+
+func init() {
+	routes = append(routes,
+		route{method: "GET", pattern: "/v1/workers", role: Read, query: "limit after", handle: (*Server).listWorkers},
+		route{method: "GET", pattern: "/v1/workers/{id}", role: Read, handle: (*Server).getWorker},
+		route{method: "PUT", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).registerWorker},
+		route{method: "POST", pattern: "/v1/workers/{id}/heartbeat", role: Submit, handle: (*Server).heartbeat},
+		route{method: "PATCH", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).blockWorker},
+		route{method: "DELETE", pattern: "/v1/workers/{id}", role: Submit, query: "cause", handle: (*Server).removeWorker},
+	)
+}
+
+func workerOf(w *scheduler.Worker) api.Worker {
+	return api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Total: w.Total, Free: w.Free,
+		DefaultSlots: w.DefaultSlots, Place: w.Place, Jobs: w.Jobs, Tasks: w.Tasks, TimeoutSeconds: w.Timeout.Seconds()}
+}
+
+func (s *Server) listWorkers(c *call) error {
+	after, limit := c.query.integer("after", 0, 0, math.MaxInt64), c.query.limit()
+	if c.query.err != nil {
+		return c.query.err
+	}
+	var page []*scheduler.Worker
+	var list api.WorkerList
+	if err := c.read(func(s *scheduler.Scheduler) { page, list.Total = s.Workers(after, limit+1), s.Stats().Workers }); err != nil {
+		return err
+	}
+	page, list.Next = cut(page, limit, func(last *scheduler.Worker) string { return strconv.FormatInt(last.Sequence, 10) })
+	for _, w := range page {
+		list.Workers = append(list.Workers, workerOf(w))
+	}
+	return c.reply(http.StatusOK, list)
+}
+
+func (s *Server) getWorker(c *call) error {
+	w, err := c.worker(c.id())
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, workerOf(w))
+}
+
+func (s *Server) registerWorker(c *call) error {
+	var body api.Registration
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	return answerWorker(c, http.StatusCreated, scheduler.RegisterWorker{Actor: c.actor, ID: c.id(), Total: body.Total, DefaultSlots: body.DefaultSlots, Place: body.Place})
+}
+
+func (s *Server) heartbeat(c *call) error {
+	return answerWorker(c, http.StatusOK, scheduler.Heartbeat{Actor: c.actor, ID: c.id()})
+}
+
+func (s *Server) blockWorker(c *call) error {
+	var body api.WorkerChange
+	if err := c.decode(&body); err != nil {
+		return err
+	} else if body.Blocked == nil {
+		return failf(api.CodeInvalid, `give "blocked", as true or false`)
+	}
+	return answerWorker(c, http.StatusOK, scheduler.BlockWorker{Actor: c.actor, ID: c.id(), Blocked: *body.Blocked})
+}
+
+// answerWorker applies a command, and answers with its worker.
+func answerWorker(c *call, status int, command scheduler.Command) error {
+	out, err := c.do(command)
+	if err != nil {
+		return err
+	} else if out.Repeated {
+		status = http.StatusOK
+	}
+	return c.reply(status, workerOf(out.Worker))
+}
+
+func (s *Server) removeWorker(c *call) error {
+	return c.finish(scheduler.RemoveWorker{Actor: c.actor, ID: c.id(), Cause: c.query.text("cause")})
+}

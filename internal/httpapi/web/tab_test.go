@@ -1,0 +1,205 @@
+//go:build browser
+
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/slotwise/slotwise/data"
+	"github.com/slotwise/slotwise/graph/load"
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/qos"
+	"github.com/slotwise/slotwise/internal/qos/live"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/traverser"
+)
+
+// patience only bounds a failure: no test depends on how long a step takes.
+const patience = 30 * time.Second
+
+// tab is a headless browser, and a service of its own on loopback.
+type tab struct {
+	t        *testing.T
+	ctx      context.Context
+	site     *httptest.Server
+	qosClock *service.FakeClock
+}
+
+// newTab serves tiny, unless configure says otherwise. The test fails if the page logs anything.
+func newTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
+	t.Helper()
+	program := findBrowser(t)
+	b := &tab{t: t, qosClock: service.NewFakeClock(time.Now())}
+	b.serve(configure)
+
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.WindowSize(1280, 900))
+	for _, flag := range []string{"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	options = append(options, chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it does not start otherwise
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	b.ctx = ctx
+	messages := chromedp.Console(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			} else if message.Type != "debug" && !isRefusal(message) {
+				t.Errorf("the console says: %s (%s)", message, message.URL)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		watching.Wait()
+	})
+	return b
+}
+
+var refusalStatus = regexp.MustCompile(`status of (400|401|403|404|409|422)`)
+
+// isRefusal reports whether a message is only the browser's note that the API said no.
+func isRefusal(m chromedp.ConsoleMessage) bool {
+	return m.Source == "network" && strings.Contains(m.URL, "/v1/") && refusalStatus.MatchString(m.Text)
+}
+
+func findBrowser(t *testing.T) string {
+	for _, name := range []string{"chromium", "chromium-browser"} {
+		if program, err := exec.LookPath(name); err == nil {
+			return program
+		}
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatal("chromium is not on PATH")
+	}
+	t.Skip("chromium is not on PATH")
+	return ""
+}
+
+func (b *tab) serve(configure []func(*server.Options, *service.Options)) {
+	g, err := load.Read(data.Tiny(), load.Options{})
+	b.check(err)
+	hub, err := live.New(qos.DefaultConfig(), b.qosClock.Now)
+	b.check(err)
+	var svc *service.Service
+	front := server.Options{Backend: func() (*service.Service, string) { return svc, "" }, Page: Handler(), QoS: hub}
+	back := service.Options{Graph: g, Config: scheduler.Config{Matching: traverser.Options{Rules: traverser.Full}}}
+	for _, change := range configure {
+		change(&front, &back)
+	}
+	svc, err = service.Open(back)
+	b.check(err)
+	handler, err := server.New(front)
+	b.check(err)
+	b.site = httptest.NewServer(handler)
+	b.t.Cleanup(func() {
+		handler.Drain()
+		b.site.Close()
+		b.check(svc.Close())
+	})
+}
+
+func (b *tab) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// call sends "METHOD /path" behind the page's back.
+func (b *tab) call(line, body string) {
+	b.t.Helper()
+	method, path, _ := strings.Cut(line, " ")
+	request, err := http.NewRequestWithContext(b.t.Context(), method, b.site.URL+path, strings.NewReader(body))
+	b.check(err)
+	response, err := b.site.Client().Do(request)
+	b.check(err)
+	defer response.Body.Close()
+	if answer, err := io.ReadAll(response.Body); err != nil || response.StatusCode >= 300 {
+		b.t.Fatalf("%s gave %d %s (%v)", line, response.StatusCode, answer, err)
+	}
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	b.check(chromedp.Do(ctx, steps...))
+}
+
+func (b *tab) open(view string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.site.URL + "/#" + view))
+}
+
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *tab) press(keys string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+// set gives a control a value, as its user would.
+func (b *tab) set(selector, value string) {
+	b.t.Helper()
+	b.count(selector, 1)
+	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`{
+		const control = document.querySelector(%s);
+		control.value = %s;
+		for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+	}`, quote(selector), quote(value))))
+}
+
+func quote(s string) []byte {
+	quoted, _ := json.Marshal(s) // a string always has a JSON form
+	return quoted
+}
+
+// await waits until a script has a value. It asks from outside, as the page's policy forbids eval.
+func await[T any](b *tab, script string, want T) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+		diff := cmp.Diff(want, got, cmpopts.EquateEmpty())
+		if err == nil && diff == "" {
+			return
+		} else if time.Now().After(deadline) {
+			page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // only to help
+			b.t.Fatalf("%s (-want +got):\n%s\nerror: %v\nThe page says:\n%s", script, diff, err, page)
+		}
+	}
+}
+
+func (b *tab) count(selector string, want int) {
+	b.t.Helper()
+	await(b, fmt.Sprintf("document.querySelectorAll(%s).length", quote(selector)), want)
+}
+
+// see waits until one of the elements that a selector finds holds a text.
+func (b *tab) see(selector, text string) {
+	b.t.Helper()
+	await(b, fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent.includes(%s))", quote(selector), quote(text)), true)
+}

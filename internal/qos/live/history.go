@@ -1,0 +1,65 @@
+package live
+
+import (
+	"time"
+
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/qos"
+)
+
+const (
+	historyPeriods = 300
+	recentPeriods  = 30
+)
+
+// history is one class's latest periods, by their number modulo its length.
+type history [historyPeriods]struct {
+	period int64
+	used   bool
+	point  api.QoSPoint
+}
+
+// add counts one workload's step. Workers catch up in any order, so periods do not come in theirs.
+func (h *history) add(period int64, r qos.WorkloadRecord) {
+	entry := &h[period%historyPeriods]
+	if entry.period > period {
+		return
+	} else if entry.period < period {
+		entry.period, entry.point = period, api.QoSPoint{}
+	}
+	entry.used = true
+	p := &entry.point
+	p.Cap += r.Choice.Cap
+	if m := r.Input; m != nil {
+		p.Arrivals += m.Arrivals
+		p.Completions += m.Completions
+		p.Violations += m.Violations
+		p.Queue += m.Queue
+		p.Cores += m.CPUSeconds / m.Seconds
+	}
+}
+
+// before returns the points that precede a period, and the violation rate over the most recent.
+func (h *history) before(now int64, endOf func(period int64) time.Time) (points []api.QoSPoint, recent *float64) {
+	points = []api.QoSPoint{}
+	var violations, completions int64
+	for period := max(now-historyPeriods, 0); period < now; period++ {
+		entry := h[period%historyPeriods]
+		if !entry.used || entry.period != period {
+			continue
+		}
+		p := entry.point
+		p.Time, p.ViolationRate = float64(endOf(period).UnixMilli())/1000, rate(p.Violations, p.Completions)
+		if points = append(points, p); now-period <= recentPeriods {
+			violations, completions = violations+p.Violations, completions+p.Completions
+		}
+	}
+	return points, rate(violations, completions)
+}
+
+func rate(violations, completions int64) *float64 {
+	if completions == 0 {
+		return nil
+	}
+	return new(float64(violations) / float64(completions))
+}

@@ -1,0 +1,51 @@
+package strategy
+
+import "github.com/slotwise/slotwise/slots"
+
+// Grant is what the owner of a new slot is told about where it lies.
+type Grant struct {
+	// Locality is one of the slots.Locality constants.
+	Locality string
+	// Broken lists the soft rules that the slot breaks, given the held slots and the placements before it.
+	Broken []slots.Rule
+}
+
+// Describe returns a Grant for each of the Placements of a decision that has passed Check.
+func Describe(snap slots.Snapshot, demands []slots.Demand, decision slots.Decision) []Grant {
+	if len(decision.Placements) == 0 {
+		return nil
+	}
+	book, index := newRuleBook(snap.Workers, demands), indexByID(demands)
+	byID := preferredWorkers(snap.Workers, demands)
+	grants := make([]Grant, len(decision.Placements))
+	for k, p := range decision.Placements {
+		i := index[p.Demand]
+		grants[k].Locality = locality(snap.Workers, byID, demands[i].Locality.Preferred, p.Worker)
+		for _, b := range book.of[i] {
+			if b.brokenBy(p.Worker) {
+				grants[k].Broken = append(grants[k].Broken, b.rule)
+			}
+			b.add(p.Worker, 1)
+		}
+	}
+	return grants
+}
+
+func locality(workers []slots.Worker, byID map[string]int, preferred []string, w int) string {
+	if len(preferred) == 0 {
+		return slots.LocalityUnconstrained
+	}
+	result, here := slots.LocalityNonLocal, workers[w].Place[slots.LevelNode]
+	for _, name := range preferred {
+		node := name
+		if v := byID[name]; v == w {
+			return slots.LocalityLocal
+		} else if v >= 0 {
+			node = workers[v].Place[slots.LevelNode]
+		}
+		if here != "" && node == here {
+			result = slots.LocalityHostLocal
+		}
+	}
+	return result
+}

@@ -1,0 +1,220 @@
+package strategy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/slotwise/slotwise/slots"
+)
+
+// A unit that does not fit at the first attempt is tried in other ways. All units of a round share
+// retrySteps for that; each gets a few looks at every worker even so, or hopeless units could starve
+// younger ones.
+const (
+	retrySteps          = 200_000
+	retryStepsPerWorker = 4
+)
+
+// order sorts items; equals keep their order.
+type order func(a, b *item) int
+
+func (o order) sorted(items []*item) []*item {
+	if slices.IsSortedFunc(items, o) {
+		return items
+	}
+	sorted := slices.Clone(items)
+	slices.SortFunc(sorted, func(a, b *item) int { return cmp.Or(o(a, b), olderFirst(a, b)) })
+	return sorted
+}
+
+// units sorts the units by their foremost items.
+func (o order) units(items []*item) []*unit {
+	var units []*unit
+	seen := make([]bool, len(items))
+	for _, it := range o.sorted(items) {
+		if oldest := it.unit.items[0].index; !seen[oldest] {
+			seen[oldest] = true
+			units = append(units, it.unit)
+		}
+	}
+	return units
+}
+
+func (r *round) firstFit() {
+	if r.snap.Mode != slots.BalanceTasks {
+		r.greedy(r.snap.Mode, olderFirst)
+		return
+	}
+	oldest, turn := map[string]int{}, make([]int, len(r.items))
+	for i, it := range r.items {
+		if _, seen := oldest[it.job]; !seen {
+			oldest[it.job] = i
+		}
+		turn[i] = oldest[it.job]
+	}
+	r.greedy(slots.BalanceTasks, func(a, b *item) int {
+		return cmp.Or(cmp.Compare(turn[a.index], turn[b.index]), heavierFirst(a, b))
+	})
+}
+
+func (r *round) bestFit() { r.greedy(tightest, largerFirst) }
+
+// greedy grants what it can, then pencils the rest. A unit that waits for a new worker thus keeps no
+// younger one from a registered worker.
+func (r *round) greedy(ranking slots.Balance, o order) {
+	r.rankBy(ranking)
+	r.retries = retrySteps
+	var waiting []*unit
+	for _, u := range o.units(r.items) {
+		if !r.seatUnit(u, granted, o) && !u.nowOrNever {
+			waiting = append(waiting, u)
+		}
+	}
+	if len(r.types) == 0 && !slices.Contains(r.class, pending) {
+		return
+	}
+	var left []*item
+	for _, u := range waiting {
+		if len(u.items) > 1 {
+			r.startFor(left)
+			left = left[:0]
+			r.seatUnit(u, pencilled, o)
+		} else if it := u.items[0]; !r.seatItem(it, pencilled, o) && r.startable(it) {
+			left = r.awaitWorker(left, it)
+		}
+	}
+	r.startFor(left)
+	r.swapForCheaper()
+}
+
+// awaitWorker adds an item to those left for startFor. With one type there is nothing to choose, so
+// the worker starts at once, and the items that follow are pencilled on it in their order.
+func (r *round) awaitWorker(left []*item, it *item) []*item {
+	if len(r.types) > 1 || r.allowance(0) == 0 {
+		return append(left, it)
+	}
+	r.seatOn(it, r.start(0))
+	return left
+}
+
+// seatUnit seats all items of a unit, or none. One order of trying is not enough for that: a bulk
+// that fits would wait for ever, since it never times out.
+func (r *round) seatUnit(u *unit, t tier, o order) bool {
+	if len(u.items) == 1 {
+		return r.seatItem(u.items[0], t, o)
+	}
+	need := r.zero()
+	for _, it := range u.items {
+		need.add(it.least, 1)
+	}
+	if !need.within(r.capacity(r.zero(), t)) {
+		return false
+	}
+	r.retries = max(r.retries, retryStepsPerWorker*(len(r.class)+len(u.items)))
+	if r.seatInOrder(u.items, t, o) {
+		return true
+	}
+	for _, it := range u.items {
+		if !r.hasChance(it, t) {
+			return false
+		}
+	}
+	return r.seatInOrder(u.items, t, largerFirst) || r.searchSeats(u, t)
+}
+
+// hasChance reports whether an item could be seated if it came next.
+func (r *round) hasChance(it *item, t tier) bool {
+	if t == pencilled && it.acceptsNewWorker() {
+		for i := range r.types {
+			if r.allowance(i) > 0 && r.types[i].holds(it) {
+				return true
+			}
+		}
+	}
+	_, ok := r.pick(it, t, nil)
+	return ok
+}
+
+// seatInOrder gives each item that has no seat yet its best one, or changes nothing.
+func (r *round) seatInOrder(items []*item, t tier, o order) bool {
+	mark := len(r.trail)
+	var left []*item
+	for _, it := range o.sorted(items) {
+		if r.seated(it) || r.seatItem(it, t, o) {
+			continue
+		}
+		if t == granted || !r.startable(it) {
+			r.rewind(mark)
+			return false
+		}
+		left = r.awaitWorker(left, it)
+	}
+	r.startFor(left)
+	if slices.ContainsFunc(left, func(it *item) bool { return !r.seated(it) }) {
+		r.rewind(mark)
+		return false
+	}
+	return true
+}
+
+// seatItem gives an item its best seat on the present workers. If that chooses the node or rack of
+// other items, it seats them too.
+func (r *round) seatItem(it *item, t tier, o order) bool {
+	var opened []*bond
+	for _, b := range it.bonds {
+		if b.ties() && b.members == 0 && len(b.items) > 1 {
+			opened = append(opened, b)
+		}
+	}
+	if opened != nil {
+		return r.seatWithMates(it, opened, t, o)
+	}
+	s, ok := r.pick(it, t, nil)
+	if ok {
+		r.put(it, s)
+	}
+	return ok
+}
+
+// seatWithMates tries one ancestor after another for an item and those that the opened bonds tie to it.
+func (r *round) seatWithMates(it *item, opened []*bond, t tier, o order) bool {
+	narrowest := slices.MaxFunc(opened, func(a, b *bond) int { return cmp.Compare(a.level.count, b.level.count) })
+	level, need, room := narrowest.level, r.zero(), r.zero()
+	for _, mate := range narrowest.items {
+		need.add(mate.least, 1)
+	}
+	var mates []*item
+	for _, b := range opened {
+		mates = append(mates, b.items...)
+	}
+	failed := map[int]bool{}
+	promising := func(w int) bool {
+		ancestor, _ := level.ancestor(w)
+		if failed[ancestor] {
+			return false
+		}
+		clear(room)
+		for w := range level.under(ancestor) {
+			if room.add(r.free.row(w), 1); need.within(room) {
+				return true
+			}
+		}
+		return false
+	}
+	for mark := len(r.trail); ; {
+		before := r.steps
+		s, ok := r.pick(it, t, promising)
+		if !ok {
+			return false
+		}
+		if r.put(it, s); r.seatInOrder(mates, t, o) {
+			return true
+		}
+		r.rewind(mark)
+		ancestor, _ := level.ancestor(s.worker)
+		failed[ancestor] = true
+		if r.retries -= r.steps - before; r.retries <= 0 {
+			return false
+		}
+	}
+}

@@ -1,0 +1,308 @@
+package strategy
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/slotwise/slotwise/slots"
+)
+
+// level groups workers by their ancestor of one type. An ancestor goes by the index of its first
+// worker. A worker whose ancestor is unknown stands for itself.
+type level struct {
+	isWorker bool
+	first    []int // for each worker of the snapshot, its ancestor, or -1 if unknown
+	next     []int // the next worker under the same ancestor, or 0
+	named    map[string]int
+	count    int // the ancestors of the workers that are not pending
+}
+
+func newLevel(workers []slots.Worker, name string) *level {
+	l := &level{isWorker: name == slots.LevelWorker}
+	if !l.isWorker {
+		l.first, l.next = make([]int, len(workers)), make([]int, len(workers))
+		l.named = make(map[string]int, len(workers))
+		for w := range workers {
+			l.join(w, workers[w].Place[name])
+		}
+	}
+	counted := make([]bool, len(workers))
+	for w := range workers {
+		if a, _ := l.ancestor(w); workers[w].State != slots.WorkerPending && !counted[a] {
+			counted[a] = true
+			l.count++
+		}
+	}
+	return l
+}
+
+func (l *level) join(w int, ancestor string) {
+	first, seen := l.named[ancestor]
+	switch {
+	case ancestor == "":
+		l.first[w] = -1
+	case seen:
+		l.first[w], l.next[w], l.next[first] = first, l.next[first], w
+	default:
+		l.first[w], l.named[ancestor] = w, w
+	}
+}
+
+func (l *level) ancestor(w int) (ancestor int, known bool) {
+	if w < len(l.first) && l.first[w] >= 0 {
+		return l.first[w], true
+	}
+	return w, l.isWorker
+}
+
+// under yields the workers of an ancestor.
+func (l *level) under(ancestor int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for w := ancestor; yield(w) && w < len(l.next) && l.next[w] != 0; {
+			w = l.next[w]
+		}
+	}
+}
+
+// bond is one rule of one job, and where the slots that it binds lie.
+type bond struct {
+	rule    slots.Rule
+	same    bool
+	level   *level
+	at      map[int]int // slots under each ancestor that has any
+	members int
+	items   []*item // the waiting members, if the rule ties them
+}
+
+// ties reports whether the bond's waiting members must be placed together.
+func (b *bond) ties() bool { return b.same && b.rule.Hard }
+
+func (b *bond) weight() int64 { return int64(max(b.rule.Weight, 1)) }
+
+// add puts n more members on a worker; n may be negative.
+func (b *bond) add(w, n int) {
+	a, _ := b.level.ancestor(w)
+	b.members += n
+	if b.at[a] += n; b.at[a] == 0 {
+		delete(b.at, a)
+	}
+}
+
+// brokenBy reports whether one more member on a worker would break the rule.
+func (b *bond) brokenBy(w int) bool {
+	a, known := b.level.ancestor(w)
+	switch {
+	case b.rule.Hard && !known:
+		return true
+	case b.same:
+		return b.at[a] < b.members
+	}
+	return b.at[a] > 0
+}
+
+// doomed reports whether one more member would break the rule on every registered worker.
+func (b *bond) doomed() bool {
+	if b.same {
+		return len(b.at) > 1
+	}
+	return len(b.at) >= b.level.count
+}
+
+// anchor returns the one ancestor under which all members of a "same" rule lie, if there is one.
+func (b *bond) anchor() (ancestor int, ok bool) {
+	if b.same && len(b.at) == 1 {
+		for a := range b.at {
+			return a, true
+		}
+	}
+	return 0, false
+}
+
+// strain is how far the rule is broken, whatever the order in which its members came: the ancestors
+// too many for "same", and too few for "different", times the weight.
+func (b *bond) strain() int64 {
+	if b.same {
+		return b.weight() * int64(max(len(b.at)-1, 0))
+	}
+	return b.weight() * int64(b.members-len(b.at))
+}
+
+type jobLabel struct{ job, label string }
+
+// ruleBook holds the rules that bind the demands of a round, with the held slots entered.
+type ruleBook struct {
+	workers []slots.Worker
+	levels  map[string]*level
+	byLabel map[jobLabel][]*bond
+	of      [][]*bond // for each demand
+}
+
+// carried returns the labels of a slot, once each. To state a rule is to carry its label.
+func carried(labels []string, rules []slots.Rule) []string {
+	if len(labels) <= 1 && len(rules) == 0 {
+		return labels
+	}
+	all := slices.Clone(labels)
+	for _, rule := range rules {
+		all = append(all, rule.Label)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func newRuleBook(workers []slots.Worker, demands []slots.Demand) *ruleBook {
+	book := &ruleBook{
+		workers: workers, levels: map[string]*level{},
+		byLabel: map[jobLabel][]*bond{}, of: make([][]*bond, len(demands)),
+	}
+	labels := make([][]string, len(demands))
+	for i := range demands {
+		d := &demands[i]
+		labels[i] = carried(d.Locality.Labels, d.Locality.Rules)
+		for _, label := range labels[i] {
+			if key := (jobLabel{d.Job, label}); book.byLabel[key] == nil {
+				book.byLabel[key] = []*bond{}
+			}
+		}
+		book.state(d.Job, d.Locality.Rules)
+	}
+	if len(book.byLabel) == 0 {
+		return book
+	}
+	for _, s := range labelledSlots(workers) {
+		book.state(s.Job, s.Rules)
+	}
+	for w, s := range labelledSlots(workers) {
+		for _, label := range carried(s.Labels, s.Rules) {
+			for _, b := range book.byLabel[jobLabel{s.Job, label}] {
+				b.add(w, 1)
+			}
+		}
+	}
+	for i := range demands {
+		for _, label := range labels[i] {
+			book.of[i] = append(book.of[i], book.byLabel[jobLabel{demands[i].Job, label}]...)
+		}
+	}
+	return book
+}
+
+func labelledSlots(workers []slots.Worker) iter.Seq2[int, *slots.HeldSlot] {
+	return func(yield func(int, *slots.HeldSlot) bool) {
+		for w := range workers {
+			for i := range workers[w].Slots {
+				if s := &workers[w].Slots[i]; len(s.Labels)+len(s.Rules) > 0 && !yield(w, s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// state enters those rules whose label a demand carries. A rule stated twice has the greater weight.
+func (book *ruleBook) state(job string, rules []slots.Rule) {
+	for _, rule := range rules {
+		key := jobLabel{job, rule.Label}
+		bonds := book.byLabel[key]
+		i := slices.IndexFunc(bonds, func(b *bond) bool {
+			return b.rule.Relation == rule.Relation && b.rule.Level == rule.Level && b.rule.Hard == rule.Hard
+		})
+		if i >= 0 {
+			bonds[i].rule.Weight = max(bonds[i].rule.Weight, rule.Weight)
+		} else if bonds != nil {
+			book.byLabel[key] = append(bonds, &bond{
+				rule: rule, same: rule.Relation == slots.RelationSame, level: book.level(rule.Level), at: map[int]int{},
+			})
+		}
+	}
+}
+
+func (book *ruleBook) level(name string) *level {
+	if book.levels[name] == nil {
+		book.levels[name] = newLevel(book.workers, name)
+	}
+	return book.levels[name]
+}
+
+// partition is a union-find over indexes. Each set goes by its least index.
+type partition []int
+
+func newPartition(n int) partition {
+	p := make(partition, n)
+	for i := range p {
+		p[i] = i
+	}
+	return p
+}
+
+func (p partition) find(i int) int {
+	for p[i] != i {
+		p[i] = p[p[i]]
+		i = p[i]
+	}
+	return i
+}
+
+// gather joins i with the first index that was gathered under the same key.
+func gather[K comparable](p partition, firsts map[K]int, key K, i int) {
+	first, ok := firsts[key]
+	if !ok {
+		firsts[key] = i
+		return
+	}
+	a, b := p.find(first), p.find(i)
+	p[max(a, b)] = min(a, b)
+}
+
+// tied partitions the demands by the hard "same" rules that pass the test, transitively.
+func (book *ruleBook) tied(test func(*bond) bool) partition {
+	p, firsts := newPartition(len(book.of)), map[*bond]int{}
+	for i, bonds := range book.of {
+		for _, b := range bonds {
+			if b.ties() && test(b) {
+				gather(p, firsts, b, i)
+			}
+		}
+	}
+	return p
+}
+
+// together partitions the demands into the sets that are placed all or none.
+func (book *ruleBook) together(demands []slots.Demand) partition {
+	p, firsts := book.tied(func(*bond) bool { return true }), map[string]int{}
+	for i := range demands {
+		if demands[i].Bulk != "" {
+			gather(p, firsts, demands[i].Bulk, i)
+		}
+	}
+	return p
+}
+
+// claims knows which demands may use the claimed workers.
+type claims struct {
+	by       map[int]int // worker to demand, or -1 for a demand outside the round
+	together partition
+}
+
+func newClaims(workers []slots.Worker, demands []slots.Demand, together partition) claims {
+	c, claimed := claims{map[int]int{}, together}, map[string][]int{}
+	for w := range workers {
+		if id := workers[w].ClaimedBy; id != "" {
+			c.by[w], claimed[id] = -1, append(claimed[id], w)
+		}
+	}
+	for i := range demands {
+		for _, w := range claimed[demands[i].ID] {
+			c.by[w] = i
+		}
+	}
+	return c
+}
+
+func (c claims) allow(w, demand int) bool {
+	if len(c.by) == 0 {
+		return true
+	}
+	owner, claimed := c.by[w]
+	return !claimed || demand <= owner || owner >= 0 && c.together.find(demand) == c.together.find(owner)
+}

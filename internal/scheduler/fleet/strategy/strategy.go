@@ -1,0 +1,166 @@
+// Package strategy decides allocation rounds: which worker each waiting slot is cut from, and which
+// workers to start and release. It also checks the decisions of any strategy.
+//
+// All of it is pure. The three strategies share one model, the round, and differ only in the order
+// in which they take demands and rank workers, and in whether a search follows.
+package strategy
+
+import (
+	"fmt"
+
+	"github.com/slotwise/slotwise/slots"
+)
+
+// Named returns a built-in strategy:
+//
+//   - first_fit takes demands oldest first, and workers as the mode says.
+//   - best_fit takes the largest dominant share first, and the worker with the least room.
+//   - optimal improves on the better of the two within a step budget. Its redundancy also asks that
+//     the slots of any one worker fit on the others.
+func Named(name string) (slots.Strategy, error) {
+	switch name {
+	case "first_fit":
+		return firstFit{}, nil
+	case "best_fit":
+		return bestFit{}, nil
+	case "optimal":
+		return optimal{budget: optimalSteps}, nil
+	}
+	return nil, fmt.Errorf("strategy is %q; use first_fit, best_fit or optimal", name)
+}
+
+// optimalSteps bounds the search of one round to some ten milliseconds. A step is a look at one
+// worker or one demand.
+const optimalSteps = 400_000
+
+type (
+	firstFit struct{}
+	bestFit  struct{}
+	optimal  struct{ budget int }
+)
+
+func (firstFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	r := newRound(&snap, demands)
+	r.firstFit()
+	return r.decide(nil)
+}
+
+func (bestFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	r := newRound(&snap, demands)
+	r.bestFit()
+	return r.decide(nil)
+}
+
+func (o optimal) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	r := newRound(&snap, demands)
+	proved := r.optimise(o.budget)
+	decision := r.decide(newFailover(r))
+	decision.Optimal = proved
+	return decision
+}
+
+// decide brings the workers in line with the targets and writes the round down.
+func (r *round) decide(f *failover) slots.Decision {
+	var d slots.Decision
+	verdicts := make([]verdict, len(r.items))
+	for _, u := range r.units {
+		r.judge(u, verdicts)
+	}
+	for _, w := range r.meetTargets(f) {
+		d.Release = append(d.Release, r.snap.Workers[w].ID)
+	}
+	for _, t := range r.started {
+		d.Start = append(d.Start, r.snap.Catalogue[t].Name)
+	}
+	shares := map[int]slots.Profile{}
+	for i := range r.demands {
+		at := r.members[i]
+		switch id := r.demands[i].ID; verdicts[at.item.index] {
+		case isPlaced:
+			d.Placements = append(d.Placements, r.placement(i, shares))
+		case isPencilled:
+			d.Pencilled = append(d.Pencilled, r.placement(i, shares))
+		case isUnfulfillable:
+			d.Unfulfillable = append(d.Unfulfillable, id)
+		case isAtMax:
+			d.AtMax = append(d.AtMax, id)
+		}
+	}
+	return d
+}
+
+// placement describes the seat of a demand. It keeps the workers' default shares in shares.
+func (r *round) placement(demand int, shares map[int]slots.Profile) slots.Placement {
+	d, at := &r.demands[demand], r.members[demand]
+	s := r.seats[at.item.index]
+	p := slots.Placement{Demand: d.ID, Worker: s.worker, Alternative: at.item.shapes[s.shape].alternatives[at.position]}
+	if len(d.Profiles) > 0 {
+		p.Profile = d.Profiles[p.Alternative]
+		return p
+	}
+	if shares[s.worker] == nil {
+		if n := len(r.snap.Workers); s.worker < n {
+			shares[s.worker] = r.snap.Workers[s.worker].Total.Share(r.snap.Workers[s.worker].DefaultSlots)
+		} else {
+			t := r.snap.Catalogue[r.started[s.worker-n]]
+			shares[s.worker] = t.Total.Share(t.DefaultSlots)
+		}
+	}
+	p.Profile = shares[s.worker]
+	return p
+}
+
+type verdict uint8
+
+const (
+	isWaiting verdict = iota
+	isPlaced
+	isPencilled
+	isUnfulfillable
+	isAtMax
+)
+
+// judge sets the verdicts of a unit's items.
+func (r *round) judge(u *unit, verdicts []verdict) {
+	all := isWaiting
+	switch {
+	case r.seated(u.items[0]):
+		all = isPlaced
+		for _, it := range u.items {
+			if r.class[r.seats[it.index].worker] != registered {
+				all = isPencilled
+			}
+		}
+	case !u.nowOrNever && len(r.types) > 0:
+		all = r.diagnose(u, verdicts)
+	}
+	for _, it := range u.items {
+		verdicts[it.index] = max(verdicts[it.index], all)
+	}
+}
+
+// diagnose marks the unfulfillable items of a unit that found no seats. It returns isAtMax if new
+// workers would have served the unit.
+func (r *round) diagnose(u *unit, verdicts []verdict) verdict {
+	limited, stuck := false, false
+	for _, it := range u.items {
+		if r.startable(it) {
+			for t := range r.types {
+				limited = limited || r.limited(t) && r.types[t].holds(it)
+			}
+			continue
+		}
+		if _, ok := r.pick(it, pencilled, nil); ok {
+			continue
+		}
+		stuck = true
+		// An item that its rules tie to the present workers waits for them, if one is large enough.
+		if !r.someTypeHolds(it) && (it.acceptsNewWorker() || !r.someWorkerHolds(it)) {
+			verdicts[it.index] = isUnfulfillable
+		}
+	}
+	if limited && !stuck {
+		return isAtMax
+	}
+	return isWaiting
+}
