@@ -14,6 +14,7 @@ import (
 // It never changes, so it may be read from any goroutine.
 type Allocation struct {
 	layout     *layout.Layout
+	rules      Rules
 	version    uint64 // of the traverser, when it was found free
 	start, end int64
 	endless    bool
@@ -85,6 +86,9 @@ func (a *Allocation) End() int64 { return a.end }
 // Endless reports whether the jobspec gave no duration.
 func (a *Allocation) Endless() bool { return a.endless }
 
+// Rules returns those of the traverser that made the allocation.
+func (a *Allocation) Rules() Rules { return a.rules }
+
 // Queue returns the queue that the jobspec named, or "".
 func (a *Allocation) Queue() string { return a.queue }
 
@@ -150,6 +154,9 @@ type Share struct {
 	Vertex graph.Vertex
 	Amount int64
 }
+
+// SlotCount is the length of [Allocation.Slots], without the cost of listing them.
+func (a *Allocation) SlotCount() int { return len(a.slots) }
 
 // Slots returns the job's slots in the order in which they were picked. The shares of each are
 // the vertices that answered its requests, with all that is below those which are taken whole.

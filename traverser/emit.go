@@ -96,7 +96,7 @@ func (s *search) emit(whole []bool) *Allocation {
 	if !held {
 		return nil
 	}
-	return &Allocation{layout: s.layout, version: s.t.version, entries: slices.Clone(e.entries), labels: e.labels}
+	return &Allocation{layout: s.layout, rules: s.t.options.Rules, version: s.t.version, entries: slices.Clone(e.entries), labels: e.labels}
 }
 
 // itemsBelow returns the items that are children of the real cell c.

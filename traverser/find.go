@@ -43,7 +43,7 @@ func (t *Traverser) Find(expression string) (*Allocation, error) {
 	if f.test, err = query.Parse(expression, f.term); err != nil {
 		return nil, err
 	}
-	f.result = &Allocation{layout: t.layout, rootAmount: t.layout.Cells[layout.Root].Size, counters: map[graph.Vertex][]Counter{}}
+	f.result = &Allocation{layout: t.layout, rules: t.options.Rules, rootAmount: t.layout.Cells[layout.Root].Size, counters: map[graph.Vertex][]Counter{}}
 	f.visit(layout.Root, seen{}, 1)
 	return f.result, nil
 }
