@@ -29,16 +29,6 @@ func Read(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
 	return g, nil
 }
 
-// Attach returns g with the graph in r merged into it. It leaves g as it is.
-//
-// A node that shares a path and the rank with a vertex of g stands for that vertex, and does not
-// change it. The other nodes become new vertices. Only edges with at least one new end are added.
-func Attach(g *graph.Graph, r io.Reader) (*graph.Graph, error) {
-	l := newLoader(g.Edit())
-	l.old, l.index = g, jgfdoc.NewIndex(g)
-	return l.load(r, graph.Limits{})
-}
-
 type loader struct {
 	b        *graph.Builder
 	firstNew graph.Vertex
@@ -128,7 +118,7 @@ func (l *loader) addEdge(e jgfdoc.Edge) error {
 func (l *loader) checkSiblings(g *graph.Graph, doc *jgfdoc.Document) error {
 	var sorted []graph.Vertex
 	for _, s := range g.Subsystems() {
-		for parent := range graph.Vertex(g.Len()) {
+		for parent := range l.grownParents(g, s) {
 			sorted = append(sorted[:0], s.Children(parent)...)
 			slices.SortFunc(sorted, func(a, b graph.Vertex) int {
 				return cmp.Or(cmp.Compare(g.UniqID(a), g.UniqID(b)), cmp.Compare(a, b))
