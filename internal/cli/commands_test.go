@@ -167,13 +167,3 @@ func TestNoServiceAnswers(t *testing.T) {
 	u.Server = other.URL
 	u.cancel(Cancel{IDs: []string{"1"}}).exits(exitUnreachable, "something else answered")
 }
-
-func TestPrintable(t *testing.T) {
-	for text, want := range map[string]string{
-		`plain "é" 日本`: `plain "é" 日本`, "\x1b[2J": `\x1b[2J`, "a\tb\r\n": `a\tb\r\n`, "\u009b\u202e\x7f": `\u009b\u202e\x7f`, "\x9b": `\x9b`,
-	} {
-		if got := printable(text); got != want {
-			t.Errorf("printable(%q) = %q, want %q", text, got, want)
-		}
-	}
-}

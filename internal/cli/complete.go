@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // completionPatience is how long a shell may be kept waiting. With no answer, there are no completions.
@@ -25,7 +26,7 @@ func (s *Session) CompleteIDs(ctx context.Context, prefix string, given []string
 	var words []string
 	add := func(id, description string) {
 		if completes(id, prefix, given) {
-			words = append(words, id+"\t"+printable(strings.TrimSpace(description)))
+			words = append(words, id+"\t"+text.Printable(strings.TrimSpace(description)))
 		}
 	}
 	for _, job := range jobs {

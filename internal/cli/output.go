@@ -8,32 +8,15 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
-	"unicode/utf8"
 
-	"github.com/mattn/go-runewidth"
-
+	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/slots"
 )
 
-// printable escapes all that could drive a terminal or reorder a line, as Go would in a string.
-func printable(text string) string {
-	var safe strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsGraphic(r) && r != utf8.RuneError {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
-
-func printableLines(text string) string {
-	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+func printableLines(message string) string {
+	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = printable(line)
+		lines[i] = text.Printable(line)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -59,23 +42,12 @@ func (s *Session) printJSON(value any) {
 
 // printTable aligns rows of equal length, the first of which is the heading. An empty cell shows as a dash.
 func (s *Session) printTable(rows [][]string) {
-	const gap = 2
-	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(printable(cell), "-")
-			widths[i] = max(widths[i], runewidth.StringWidth(row[i]))
+			row[i] = cmp.Or(cell, "-")
 		}
 	}
-	var table strings.Builder
-	for _, row := range rows {
-		last := len(row) - 1
-		for i, cell := range row[:last] {
-			table.WriteString(runewidth.FillRight(cell, widths[i]+gap))
-		}
-		table.WriteString(row[last] + "\n")
-	}
-	s.write(table.String())
+	s.write(text.Table{Rows: rows}.String())
 }
 
 // timeLayout has no space, so that a table's columns can be cut apart, and is what --at reads.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // DefaultServer is where `slotwise serve` listens by default.
@@ -79,10 +80,10 @@ func (s *Session) write(text string) {
 
 // printf writes one line of a result.
 func (s *Session) printf(format string, args ...any) {
-	s.write(printable(fmt.Sprintf(format, args...)) + "\n")
+	s.write(text.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // notef writes one line that is not a result.
 func (s *Session) notef(format string, args ...any) {
-	fmt.Fprintln(s.log, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.log, text.Printable(fmt.Sprintf(format, args...)))
 }

@@ -7,11 +7,9 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"github.com/mattn/go-runewidth"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // Report is one placement of a job, or several on the same workers to show side by side.
@@ -45,7 +43,7 @@ func ParseFormat(name string) (Format, error) {
 func (r Report) headline() string {
 	line := fmt.Sprintf("%s in %s on %s", count(r.Job.Tasks(), "task"), count(r.Job.Slots(), "slot"), count(len(r.Workers), "worker"))
 	if r.Name != "" {
-		line = shorten(printable(r.Name), 60) + ": " + line
+		line = text.Shorten(text.Printable(r.Name), 60) + ": " + line
 	}
 	return line
 }
@@ -68,7 +66,7 @@ func (r Report) labels() []string {
 	for digits := 6; ; digits += 2 {
 		distinct := map[string]bool{}
 		for v, vertex := range vertices {
-			labels[v] = printable(vertex.ID)
+			labels[v] = text.Printable(vertex.ID)
 			if len(vertex.ID) == hexID && strings.Trim(vertex.ID, "0123456789abcdef") == "" {
 				labels[v] = vertex.ID[:digits]
 			}
@@ -127,21 +125,3 @@ func count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
-
-// printable spells out the characters of a user's text that a terminal or XML would act on.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// widths does not depend on the locale, as the library's default does.
-var widths = runewidth.Condition{StrictEmojiNeutral: true}
-
-func shorten(s string, width int) string { return widths.Truncate(s, width, "...") }

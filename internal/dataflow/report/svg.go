@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // Sizes, in pixels.
@@ -157,10 +158,10 @@ func brief(load dataflow.Weight) string {
 func (d *drawing) slot(x, scale float64, number int, slot dataflow.Slot) float64 {
 	start := x
 	for _, t := range slot.Tasks {
-		vertex, label := d.Job.Vertices()[t.Vertex], shorten(taskLabel(d.labels, t), 70)
+		vertex, label := d.Job.Vertices()[t.Vertex], text.Shorten(taskLabel(d.labels, t), 70)
 		width := float64(float64(vertex.Weight) * scale)
 		d.box(x, d.y, width, barHeight, fill(t.Vertex), fmt.Sprintf("%s, weight %v, in slot %d", label, vertex.Weight, number))
-		if float64(widths.StringWidth(label))*letterWidth <= width-3 {
+		if float64(text.Width(label))*letterWidth <= width-3 {
 			d.text(x+width/2, d.y+barHeight/2+4, "task", label)
 		}
 		x += width
@@ -175,9 +176,9 @@ func (d *drawing) legend() {
 	names, entryWidth := slices.Clone(d.labels[:min(len(vertices), mostInLegend)]), 0
 	for v := range names {
 		if vertices[v].Name != "" {
-			names[v] += ": " + printable(vertices[v].Name)
+			names[v] += ": " + text.Printable(vertices[v].Name)
 		}
-		entryWidth = max(entryWidth, 3*swatch+wideLetter*min(letters, widths.StringWidth(names[v])))
+		entryWidth = max(entryWidth, 3*swatch+wideLetter*min(letters, text.Width(names[v])))
 	}
 	columns := int(d.left(len(d.Placements))) / entryWidth
 	for v, name := range names {
@@ -185,8 +186,8 @@ func (d *drawing) legend() {
 			d.y += lineHeight + 2
 		}
 		x := float64(margin + v%columns*entryWidth)
-		d.box(x, d.y-swatch+2, swatch, swatch, fill(v), shorten(name, 400))
-		d.text(x+swatch+6, d.y, "", shorten(name, letters))
+		d.box(x, d.y-swatch+2, swatch, swatch, fill(v), text.Shorten(name, 400))
+		d.text(x+swatch+6, d.y, "", text.Shorten(name, letters))
 	}
 	if more := len(vertices) - mostInLegend; more > 0 {
 		d.note(fmt.Sprintf("Not listed: %d more.", more))

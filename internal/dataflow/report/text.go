@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // The tasks of several modes are listed only while the table can be taken in at a glance.
@@ -30,7 +31,7 @@ func writeText(out *bufio.Writer, r Report) error {
 		return nil
 	}
 	if r.Job.Slots() <= mostSlotsSideBySide {
-		if t := r.taskTable(labels); t.width() <= widestSideBySide {
+		if t := r.taskTable(labels); (text.Table{Rows: t}).Width() <= widestSideBySide {
 			t.write(out)
 			return nil
 		}
@@ -44,7 +45,7 @@ func (r Report) vertexTable(labels []string) table {
 	for v, vertex := range r.Job.Vertices() {
 		t = append(t, []string{
 			labels[v], strconv.Itoa(vertex.Parallelism), vertex.Weight.String(),
-			printable(vertex.SharingGroup), printable(vertex.ColocationGroup), shorten(printable(vertex.Name), 70),
+			vertex.SharingGroup, vertex.ColocationGroup, text.Shorten(text.Printable(vertex.Name), 70),
 		})
 	}
 	return t.withoutEmptyColumns()
@@ -139,8 +140,6 @@ func (r Report) taskTable(labels []string) table {
 // table is rows of equally many cells, of which the first holds the headings.
 type table [][]string
 
-const columnGap = 2
-
 func (t table) withoutEmptyColumns() table {
 	for column := len(t[0]) - 1; column >= 0; column-- {
 		if !slices.ContainsFunc(t[1:], func(row []string) bool { return row[column] != "" }) {
@@ -152,38 +151,5 @@ func (t table) withoutEmptyColumns() table {
 	return t
 }
 
-func (t table) columnWidths() []int {
-	columns := make([]int, len(t[0]))
-	for _, row := range t {
-		for i, cell := range row {
-			// One enormous cell must not pad every row.
-			columns[i] = max(columns[i], min(widths.StringWidth(cell), widestSideBySide))
-		}
-	}
-	return columns
-}
-
-func (t table) width() int {
-	total := -columnGap
-	for _, width := range t.columnWidths() {
-		total += width + columnGap
-	}
-	return total
-}
-
 // write puts an empty line before the table.
-func (t table) write(out *bufio.Writer) {
-	out.WriteByte('\n')
-	columns := t.columnWidths()
-	for _, row := range t {
-		padding := 0
-		for i, cell := range row {
-			if cell != "" {
-				out.WriteString(strings.Repeat(" ", padding) + cell)
-				padding = 0
-			}
-			padding += max(0, columns[i]-widths.StringWidth(cell)) + columnGap
-		}
-		out.WriteByte('\n')
-	}
-}
+func (t table) write(out *bufio.Writer) { out.WriteString("\n" + text.Table{Rows: t}.String()) }

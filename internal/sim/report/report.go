@@ -5,10 +5,9 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/slotwise/slotwise/internal/text"
 )
 
 // Document is a report. All its strings are text: nothing in them is taken as markup.
@@ -55,7 +54,7 @@ func (d Document) WriteText(w io.Writer) error {
 			blocks = append(blocks, lead)
 		}
 		for _, t := range s.Tables {
-			blocks = append(blocks, t.text())
+			blocks = append(blocks, t.aligned())
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
@@ -66,8 +65,8 @@ func (d Document) WriteText(w io.Writer) error {
 func wrap(paragraph string) string {
 	const columns = 100
 	var lines []string
-	for word := range strings.FieldsSeq(printable(paragraph)) {
-		if last := len(lines) - 1; last >= 0 && width(lines[last])+width(word) < columns {
+	for word := range strings.FieldsSeq(text.Printable(paragraph)) {
+		if last := len(lines) - 1; last >= 0 && text.Width(lines[last])+text.Width(word) < columns {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
@@ -76,41 +75,11 @@ func wrap(paragraph string) string {
 	return strings.Join(append(lines, ""), "\n")
 }
 
-func (t Table) text() string {
+func (t Table) aligned() string {
 	rows := append([][]string{t.Header}, t.Rows...)
-	var widths []int
+	columns := 0
 	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], width(printable(cell)))
-		}
+		columns = max(columns, len(row))
 	}
-	var b strings.Builder
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cell = printable(cell)
-			if gap := strings.Repeat(" ", widths[i]-width(cell)); i < t.Labels {
-				cells[i] = cell + gap
-			} else {
-				cells[i] = gap + cell
-			}
-		}
-		if len(cells) > 0 {
-			b.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
-		}
-	}
-	return b.String()
-}
-
-func width(s string) int { return utf8.RuneCountInString(s) }
-
-// printable quotes text that a terminal would take as a command.
-func printable(s string) string {
-	if !utf8.ValidString(s) || strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsGraphic(r) }) {
-		return strconv.Quote(s)
-	}
-	return s
+	return text.Table{Rows: rows, Figures: columns - t.Labels}.String()
 }

@@ -32,9 +32,9 @@ word
 Waits
 In seconds.
 
-queue      mean
-"a\x1b"    1 ±2
-fcfs     353776
+queue    mean
+a\x1b    1 ±2
+fcfs   353776
 short
 `
 	if diff := cmp.Diff(want, got.String()); diff != "" {
