@@ -79,7 +79,8 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) (result report.Report,
 		return result, fmt.Errorf("--steps is %d; give 1 or more", f.steps)
 	}
 	if cmd.Flags().Changed("overlay") {
-		if f.reading.Overlay, err = readPlanInput(cmd, f.overlay, planfile.ParseOverlay); err != nil {
+		f.reading.Overlay, err = readPlanInput(cmd, f.overlay, planfile.ParseOverlay)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -89,7 +90,8 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) (result report.Report,
 	}
 	result = report.Report{Name: file.Name, Job: file.Job, Workers: file.Workers}
 	if cmd.Flags().Changed("workers") {
-		if result.Workers, err = planfile.ParseWorkers(f.workers); err != nil {
+		result.Workers, err = planfile.ParseWorkers(f.workers)
+		if err != nil {
 			return result, fmt.Errorf("--workers: %w", err)
 		}
 	} else if result.Workers == nil {
@@ -109,7 +111,8 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) (result report.Report,
 func (f *planFlags) options(file *planfile.File) []dataflow.Options {
 	chosen := dataflow.Options{Mode: dataflow.Mode(f.mode), Sharing: dataflow.Sharing(f.sharing), Steps: f.steps}
 	if f.mode == "" {
-		chosen.Mode, chosen.Sharing = file.Mode, cmp.Or(chosen.Sharing, file.Sharing)
+		chosen.Mode = file.Mode
+		chosen.Sharing = cmp.Or(chosen.Sharing, file.Sharing)
 	}
 	if !strings.EqualFold(f.mode, "all") && (chosen.Mode != "" || strings.EqualFold(f.format, "json")) {
 		return []dataflow.Options{chosen}

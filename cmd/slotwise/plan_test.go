@@ -13,7 +13,8 @@ import (
 func runPlan(stdin, args string) (string, error) {
 	var out strings.Builder
 	cmd := planCommand()
-	cmd.SilenceUsage, cmd.SilenceErrors = true, true
+	cmd.SilenceUsage = true
+	cmd.SilenceErrors = true
 	cmd.SetArgs(strings.Fields(args))
 	cmd.SetIn(strings.NewReader(stdin))
 	cmd.SetOut(&out)

@@ -63,7 +63,8 @@ func (w *workerFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return cli.Invalid(err)
 	}
-	if o.Workloads, err = agent.LoadWorkloads(w.file, w.runs); err != nil {
+	o.Workloads, err = agent.LoadWorkloads(w.file, w.runs)
+	if err != nil {
 		return cli.Invalid(err)
 	}
 	connection, err := w.connection.Options()
@@ -71,7 +72,8 @@ func (w *workerFlags) run(cmd *cobra.Command) (err error) {
 		return cli.Invalid(err)
 	}
 	connection.Timeout = 5 * time.Second // so that a dead server leaves time to try the others
-	if o.Client, err = client.New(connection); err != nil {
+	o.Client, err = client.New(connection)
+	if err != nil {
 		return cli.Invalid(err)
 	}
 	defer o.Client.Close()
@@ -79,7 +81,8 @@ func (w *workerFlags) run(cmd *cobra.Command) (err error) {
 		return cli.Invalidf("--actuator is empty; use dry-run, portable or cgroup")
 	}
 	w.actuator.Log = cmd.ErrOrStderr()
-	if o.Actuator, err = actuator.Open(w.actuator); err != nil {
+	o.Actuator, err = actuator.Open(w.actuator)
+	if err != nil {
 		return cli.Invalid(err)
 	}
 	defer func() { err = errors.Join(err, o.Actuator.Close()) }()
@@ -87,6 +90,9 @@ func (w *workerFlags) run(cmd *cobra.Command) (err error) {
 	pipe := make(chan os.Signal, 1)
 	signal.Notify(pipe, syscall.SIGPIPE)
 	defer signal.Stop(pipe)
-	o.Server, o.Stdout, o.Stderr, o.Logger = connection.Server, os.Stdout, os.Stderr, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	o.Server = connection.Server
+	o.Stdout = os.Stdout
+	o.Stderr = os.Stderr
+	o.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	return agent.Run(cmd.Context(), o)
 }

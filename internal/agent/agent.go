@@ -17,12 +17,12 @@ import (
 
 // Options says what to register and to run.
 type Options struct {
-	// Client should have no patience: the agent paces its own tries.
+	// Client should not retry, as the agent does.
 	Client       *client.Client
 	ID           string
 	Registration api.Registration
-	// Type is set for a worker that the service asked for. It never registers unasked, since it
-	// would then be no one's to stop.
+	// Type is set for a worker that the service asked for. Such a worker registers only while the service
+	// waits for it, since the service would never stop one that it has given up.
 	Type string
 
 	Workloads      []Workload
@@ -34,19 +34,19 @@ type Options struct {
 }
 
 const (
-	beatsPerTimeout = 4
-	longestPause    = time.Second // between tries while the service is away
-	shortestTry     = 250 * time.Millisecond
-	farewell        = 3 * time.Second
+	beatsPerTimeout   = 4
+	longestPause      = time.Second // between tries while the service is away
+	shortestTry       = 250 * time.Millisecond
+	deregisterTimeout = 3 * time.Second
 )
 
-// errDismissed says that the service has no more use for this worker.
-var errDismissed = errors.New("the service has no more use for this worker")
+// errReleased says that the service has no more use for this worker.
+var errReleased = errors.New("the service has no more use for this worker")
 
 type agent struct {
 	Options
-	interval time.Duration // between heartbeats
-	away     bool          // the last call found no service
+	interval    time.Duration // between heartbeats
+	unreachable bool          // the last call found no service
 }
 
 // Run registers the worker and keeps it so. When ctx ends it stops the workloads and deregisters.
@@ -54,13 +54,14 @@ type agent struct {
 func Run(ctx context.Context, o Options) error {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("worker", o.ID)
 	a := &agent{Options: o, interval: longestPause}
-	err := a.persist(ctx, a.register, client.Temporary)
+	err := a.retry(ctx, a.register, client.Temporary)
 	if err == nil {
-		if err = a.serve(ctx); !errors.Is(err, errDismissed) && client.Code(err) != api.CodeDuplicateID {
+		err = a.serve(ctx)
+		if !errors.Is(err, errReleased) && client.Code(err) != api.CodeDuplicateID {
 			a.deregister(ctx)
 		}
 	}
-	if errors.Is(err, errDismissed) {
+	if errors.Is(err, errReleased) {
 		// The provisioner removes it, once whatever it runs on has been stopped too.
 		a.Logger.Info("stopping", "reason", err)
 		return nil
@@ -81,13 +82,13 @@ func (a *agent) serve(ctx context.Context) error {
 			fail(err)
 		}
 	}()
-	// What once answered and now does not may be a proxy, or a server with a fault that passes.
-	passing := func(err error) bool {
+	// The address has worked, so even an error from a proxy or an internal one is worth another try.
+	transient := func(err error) bool {
 		_, unreachable := errors.AsType[*client.Unreachable](err)
 		return unreachable || client.Temporary(err) || client.Code(err) == api.CodeInternal
 	}
 	for sleep(ctx, a.interval) {
-		if err := a.persist(ctx, a.beat, passing); err != nil {
+		if err := a.retry(ctx, a.heartbeat, transient); err != nil {
 			fail(err)
 		}
 	}
@@ -95,21 +96,23 @@ func (a *agent) serve(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// persist repeats a call while its failure is one that may pass.
-func (a *agent) persist(ctx context.Context, call func(context.Context) error, passing func(error) bool) error {
+// retry repeats a call while its error is transient.
+func (a *agent) retry(ctx context.Context, call func(context.Context) error, transient func(error) bool) error {
 	for pause := 50 * time.Millisecond; ; pause *= 2 {
 		err := call(ctx)
-		if err == nil && a.away {
+		if err == nil && a.unreachable {
 			a.Logger.Info("the service answers again")
 		}
-		if !passing(err) {
-			a.away = false
+		if !transient(err) {
+			a.unreachable = false
 			return err
 		}
-		if !a.away {
+		if !a.unreachable {
 			a.Logger.Warn("the service is away; trying on", "error", err)
 		}
-		if a.away, pause = true, min(pause, a.interval, longestPause); !sleep(ctx, pause) {
+		a.unreachable = true
+		pause = min(pause, a.interval, longestPause)
+		if !sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
@@ -119,7 +122,7 @@ func (a *agent) register(ctx context.Context) error {
 	if a.Type != "" {
 		w, err := a.Client.Worker(ctx, a.ID)
 		if client.Code(err) == api.CodeNotFound || err == nil && w.Type != a.Type {
-			return fmt.Errorf("%w: it waits for no worker of type %q with this id", errDismissed, a.Type)
+			return fmt.Errorf("%w: it waits for no worker of type %q with this id", errReleased, a.Type)
 		} else if err != nil {
 			return err
 		}
@@ -130,41 +133,42 @@ func (a *agent) register(ctx context.Context) error {
 	}
 	if a.Type != "" && w.Type == "" {
 		a.deregister(ctx)
-		return fmt.Errorf("%w: it has just given it up", errDismissed)
+		return fmt.Errorf("%w: it has just given it up", errReleased)
 	}
 	a.Type = w.Type
-	if err = a.heed(w); err == nil {
+	err = a.observe(w)
+	if err == nil {
 		a.Logger.Info("registered", "total", w.Total, "heartbeat", a.interval)
 	}
 	return err
 }
 
-func (a *agent) beat(ctx context.Context) error {
+func (a *agent) heartbeat(ctx context.Context) error {
 	// A server that hangs must leave time to reach another.
 	w, err := a.Client.Heartbeat(ctx, a.ID, max(a.interval, shortestTry))
 	switch lost := client.Code(err) == api.CodeNotFound; {
 	case lost && a.Type != "":
-		return fmt.Errorf("%w: it has given it up, and starts another if it needs one", errDismissed)
+		return fmt.Errorf("%w: it has given it up, and starts another if it needs one", errReleased)
 	case lost:
 		a.Logger.Warn("the service has lost this worker, with its slots; registering again")
 		return a.register(ctx)
 	case err != nil:
 		return fmt.Errorf("the heartbeat of worker %q: %w", a.ID, err)
 	}
-	return a.heed(w)
+	return a.observe(w)
 }
 
-// heed takes in what the service says of this worker.
-func (a *agent) heed(w *api.Worker) error {
+// observe acts on the state and the heartbeat timeout that the service gives.
+func (a *agent) observe(w *api.Worker) error {
 	if w.State != "registered" {
-		return fmt.Errorf("%w: its state is %q", errDismissed, w.State)
+		return fmt.Errorf("%w: its state is %q", errReleased, w.State)
 	}
 	a.interval = max(seconds(w.TimeoutSeconds)/beatsPerTimeout, time.Millisecond)
 	return nil
 }
 
 func (a *agent) deregister(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deregisterTimeout)
 	defer cancel()
 	if err := a.Client.RemoveWorker(ctx, a.ID, "its agent stopped"); err != nil && client.Code(err) != api.CodeNotFound {
 		a.Logger.Warn("could not deregister; the service will notice the silence", "error", err)

@@ -21,7 +21,8 @@ func (h Host) Options() (o Options, err error) {
 	env := func(name string) string { return os.Getenv("SLOTWISE_WORKER_" + name) }
 	node := cmp.Or(h.Node, env("NODE"))
 	if node == "" {
-		if node, err = os.Hostname(); err != nil {
+		node, err = os.Hostname()
+		if err != nil {
 			return o, fmt.Errorf("this host has no name (%w); give one with --node", err)
 		}
 	}
@@ -31,13 +32,18 @@ func (h Host) Options() (o Options, err error) {
 		o.Registration.Place[slots.LevelRack] = rack
 	}
 	count := cmp.Or(h.DefaultSlots, env("DEFAULT_SLOTS"), "1")
-	if o.Registration.DefaultSlots, err = strconv.Atoi(count); err != nil || o.Registration.DefaultSlots < 1 {
+	o.Registration.DefaultSlots, err = strconv.Atoi(count)
+	if err != nil || o.Registration.DefaultSlots < 1 {
 		return o, fmt.Errorf("the default slots are %q; give a whole number from 1", count)
 	}
-	if total := cmp.Or(h.Total, env("TOTAL")); total == "" {
+	total := cmp.Or(h.Total, env("TOTAL"))
+	if total == "" {
 		meminfo, _ := os.ReadFile("/proc/meminfo") // only Linux has it
 		o.Registration.Total = capacity(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), string(meminfo))
-	} else if o.Registration.Total, err = ParseAmounts(total); err != nil {
+		return o, nil
+	}
+	o.Registration.Total, err = ParseAmounts(total)
+	if err != nil {
 		return o, fmt.Errorf("the total: %w", err)
 	}
 	return o, nil

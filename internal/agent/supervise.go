@@ -17,25 +17,25 @@ import (
 const (
 	// workloadGrace is shorter than the time that the provisioner gives the agent.
 	workloadGrace = 5 * time.Second
-	// heldPeriods is how long limits outlast the service that chose them.
+	// heldPeriods is how long limits are kept while the service does not answer.
 	heldPeriods = 5
 )
 
 // running is a workload whose process the agent started.
 type running struct {
 	Workload
-	process *child.Process
-	used    time.Duration // of the CPU, at the last sample
-	sampled time.Time
-	limits  qos.Limits
-	trouble string // the actuator's last complaint, which is logged once
+	process     *child.Process
+	used        time.Duration // of the CPU, at the last sample
+	sampled     time.Time
+	limits      qos.Limits
+	lastFailure string // of the actuator, so that each is logged once
 }
 
 // supervisor is the agent's side of the QoS loop.
 type supervisor struct {
 	*agent
-	can     actuator.Capabilities
-	running []*running
+	capabilities actuator.Capabilities
+	running      []*running
 }
 
 // supervise starts the workloads, and holds them to their limits until ctx ends. Then it stops them.
@@ -44,9 +44,9 @@ func (a *agent) supervise(ctx context.Context) error {
 	if len(a.Workloads) == 0 {
 		return nil
 	}
-	s := &supervisor{agent: a, can: a.Actuator.Capabilities()}
-	s.Logger.Info("applying QoS limits", "actuator", s.can.Name, "caveats", s.can.Caveats)
-	// Saying first what is to run means that a wrong class starts nothing.
+	s := &supervisor{agent: a, capabilities: a.Actuator.Capabilities()}
+	s.Logger.Info("applying QoS limits", "actuator", s.capabilities.Name, "caveats", s.capabilities.Caveats)
+	// The workloads are declared before they start, so that an unknown class starts nothing.
 	report := s.newReport()
 	for _, w := range a.Workloads {
 		report.Workloads = append(report.Workloads, w.declaration())
@@ -64,12 +64,12 @@ func (a *agent) supervise(ctx context.Context) error {
 			return fmt.Errorf("workload %q: %w", w.Name, err)
 		}
 	}
-	s.follow(ctx, answer)
+	s.reportLoop(ctx, answer)
 	return nil
 }
 
 func (s *supervisor) newReport() api.QoSReport {
-	return api.QoSReport{Worker: s.ID, Actuator: &api.QoSActuator{Name: s.can.Name, Caveats: s.can.Caveats}}
+	return api.QoSReport{Worker: s.ID, Actuator: &api.QoSActuator{Name: s.capabilities.Name, Caveats: s.capabilities.Caveats}}
 }
 
 func (s *supervisor) start(w Workload) error {
@@ -80,9 +80,10 @@ func (s *supervisor) start(w Workload) error {
 	}
 	s.running = append(s.running, &running{Workload: w, process: p, sampled: time.Now()})
 	s.Logger.Info("started a workload", "workload", w.Name, "class", w.Class, "pid", p.PID())
-	if err = s.Actuator.Attach(w.Name, p.PID()); err != nil {
+	err = s.Actuator.Attach(w.Name, p.PID())
+	if err != nil {
 		select {
-		case <-p.Done(): // it was merely quick
+		case <-p.Done(): // it ended before it could be attached
 			return nil
 		case <-time.After(100 * time.Millisecond):
 		}
@@ -90,23 +91,26 @@ func (s *supervisor) start(w Workload) error {
 	return err
 }
 
-// follow reports just after each of the controller's steps, so that its limits are applied at once.
-func (s *supervisor) follow(ctx context.Context, answer *api.QoSWorker) {
-	period, heard, failing := seconds(answer.PeriodSeconds), time.Now(), false
+// reportLoop reports just after each of the controller's steps, so that its limits are applied at once.
+func (s *supervisor) reportLoop(ctx context.Context, answer *api.QoSWorker) {
+	period, answered, failing := seconds(answer.PeriodSeconds), time.Now(), false
 	for len(s.running) > 0 {
 		wait := period
 		if answer != nil {
-			period, heard, failing = seconds(answer.PeriodSeconds), time.Now(), false
+			period = seconds(answer.PeriodSeconds)
+			answered = time.Now()
+			failing = false
 			wait = seconds(answer.NextStepSeconds) + period/50
-			s.obey(answer.Workloads)
-		} else if time.Since(heard) > heldPeriods*period {
+			s.applyAll(answer.Workloads)
+		} else if time.Since(answered) > heldPeriods*period {
 			s.liftLimits()
 		}
 		if !sleep(ctx, max(wait, time.Millisecond)) {
 			return
 		}
 		var err error
-		if answer, err = s.Client.ReportQoS(ctx, s.sample()); err != nil && !failing && ctx.Err() == nil {
+		answer, err = s.Client.ReportQoS(ctx, s.sample())
+		if err != nil && !failing && ctx.Err() == nil {
 			s.Logger.Warn("no limits came; holding the last for a while", "error", err)
 			failing = true
 		}
@@ -118,15 +122,21 @@ func (s *supervisor) sample() api.QoSReport {
 	report := s.newReport()
 	s.running = slices.DeleteFunc(s.running, func(r *running) bool {
 		m := r.declaration()
-		if m.Ended = r.process.Ended(); m.Ended {
+		m.Ended = r.process.Ended()
+		if m.Ended {
 			s.Logger.Info("a workload has ended", "workload", r.Name, "error", r.process.Wait())
-			s.note(r, s.Actuator.Remove(r.Name))
+			s.logFailure(r, s.Actuator.Remove(r.Name))
 		} else if usage, err := s.Actuator.Sample(r.Name); err != nil {
-			s.note(r, err)
-		} else if m.Memory = usage.Memory; s.can.MeasuresCPU {
-			now := time.Now()
-			m.Seconds, m.CPUSeconds = max(now.Sub(r.sampled), time.Millisecond).Seconds(), new((usage.CPU - r.used).Seconds())
-			r.used, r.sampled = usage.CPU, now
+			s.logFailure(r, err)
+		} else {
+			m.Memory = usage.Memory
+			if s.capabilities.MeasuresCPU {
+				now := time.Now()
+				m.Seconds = max(now.Sub(r.sampled), time.Millisecond).Seconds()
+				m.CPUSeconds = new((usage.CPU - r.used).Seconds())
+				r.used = usage.CPU
+				r.sampled = now
+			}
 		}
 		report.Workloads = append(report.Workloads, m)
 		return m.Ended
@@ -134,8 +144,8 @@ func (s *supervisor) sample() api.QoSReport {
 	return report
 }
 
-// obey applies limits to the agent's own processes. The worker's other workloads keep to theirs themselves.
-func (s *supervisor) obey(workloads []api.QoSWorkload) {
+// applyAll applies limits to the agent's own processes. The worker's other workloads enforce their own.
+func (s *supervisor) applyAll(workloads []api.QoSWorkload) {
 	for _, r := range s.running {
 		if i := slices.IndexFunc(workloads, func(w api.QoSWorkload) bool { return w.Name == r.Name }); i >= 0 {
 			s.apply(r, qos.Limits{Weight: workloads[i].Weight, Cap: workloads[i].Cap, Memory: workloads[i].Memory})
@@ -155,14 +165,15 @@ func (s *supervisor) apply(r *running, limits qos.Limits) {
 		return
 	}
 	err := s.Actuator.Apply(r.Name, limits)
-	if s.note(r, err); err == nil {
+	s.logFailure(r, err)
+	if err == nil {
 		r.limits = limits
 	}
 }
 
-func (s *supervisor) note(r *running, err error) {
-	if err != nil && err.Error() != r.trouble {
-		r.trouble = err.Error()
+func (s *supervisor) logFailure(r *running, err error) {
+	if err != nil && err.Error() != r.lastFailure {
+		r.lastFailure = err.Error()
 		s.Logger.Warn("the actuator failed", "workload", r.Name, "error", err)
 	}
 }

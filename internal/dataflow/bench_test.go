@@ -32,7 +32,8 @@ func BenchmarkPlan(b *testing.B) {
 				var p *Placement
 				for b.Loop() {
 					var err error
-					if p, err = job.Plan(workers, Options{Mode: mode}); err != nil {
+					p, err = job.Plan(workers, Options{Mode: mode})
+					if err != nil {
 						b.Fatal(err)
 					}
 				}

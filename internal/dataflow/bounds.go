@@ -6,7 +6,7 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 )
 
-// bounds is what no arrangement can beat, loads aside.
+// bounds holds lower bounds on the crossing channels and on the heaviest slot.
 type bounds struct {
 	floors         []crossing // by edge
 	leastCrossing  crossing   // their sum
@@ -14,7 +14,8 @@ type bounds struct {
 	widestWorker   int // the most slots that the job can have on one worker
 }
 
-// findBounds takes the score of any arrangement, for what all have in common when tasks cannot move.
+// findBounds takes the score of any arrangement. When tasks cannot change slots, the channels across
+// slots and the heaviest slot are the same in all.
 func (m *model) findBounds(score Score) bounds {
 	rooms := make([]int, len(m.workers))
 	for w, worker := range m.workers {
@@ -34,22 +35,23 @@ func (m *model) findBounds(score Score) bounds {
 		b.leastCrossing.add(floor)
 	}
 	if m.fixedSlots != nil {
-		b.leastCrossing.slots, b.leastHeavySlot = score.AcrossSlots, int64(score.HeaviestSlot)
+		b.leastCrossing.slots = score.AcrossSlots
+		b.leastHeavySlot = int64(score.HeaviestSlot)
 		return b
 	}
-	weights, grains := make([]int64, len(m.groups)), make([]int64, len(m.groups))
+	weights, gcds := make([]int64, len(m.groups)), make([]int64, len(m.groups))
 	for _, kind := range m.problem.Kinds {
 		weights[kind.Group] += int64(kind.Count) * kind.Weight
-		grains[kind.Group] = solve.GCD(grains[kind.Group], kind.Weight)
+		gcds[kind.Group] = solve.GCD(gcds[kind.Group], kind.Weight)
 		heavySlot := kind.Weight
 		if anchor := m.units[kind.Group]; kind.Unit != kind.Group {
-			heavySlot += m.pieces[anchor.end-1].charge
+			heavySlot += m.pieces[anchor.end-1].load
 		}
 		b.leastHeavySlot = max(b.leastHeavySlot, heavySlot)
 	}
 	for g, group := range m.groups {
-		mean := (weights[g]/grains[g]-1)/int64(group.Slots) + 1
-		b.leastHeavySlot = max(b.leastHeavySlot, mean*grains[g])
+		mean := (weights[g]/gcds[g]-1)/int64(group.Slots) + 1
+		b.leastHeavySlot = max(b.leastHeavySlot, mean*gcds[g])
 	}
 	return b
 }

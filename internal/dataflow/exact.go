@@ -11,27 +11,27 @@ const mostExactPieces = 96
 
 // enumeration is a branch and bound over the places of all pieces, with the loads in a window.
 type enumeration struct {
-	*board
+	*tracker
 	window
-	search    *search
-	budget    *solve.Budget
-	breakTies bool  // whether a lighter heaviest slot counts as better
-	used      []int // by worker: the slots opened there
-	lookalike []int // by worker: the last one before it that differs in nothing, or nowhere
-	toCome    []int64
+	search     *search
+	budget     *solve.Budget
+	breakTies  bool  // whether a lighter heaviest slot counts as better
+	used       []int // by worker: the slots opened there
+	equivalent []int // by worker: the last one before it that differs in nothing, or nowhere
+	loadLeft   []int64
 }
 
 // enumerate offers the search ever better arrangements, and reports whether it has seen all.
 func (s *search) enumerate(breakTies bool, budget *solve.Budget) bool {
 	e := &enumeration{
-		board:     s.newBoard(),
-		window:    s.window(),
-		search:    s,
-		budget:    budget,
-		breakTies: breakTies,
-		used:      make([]int, len(s.workers)),
-		lookalike: slices.Repeat([]int{nowhere}, len(s.workers)),
-		toCome:    make([]int64, len(s.pieces)+1),
+		tracker:    s.newTracker(),
+		window:     s.window(),
+		search:     s,
+		budget:     budget,
+		breakTies:  breakTies,
+		used:       make([]int, len(s.workers)),
+		equivalent: slices.Repeat([]int{nowhere}, len(s.workers)),
+		loadLeft:   make([]int64, len(s.pieces)+1),
 	}
 	hasPins := make([]bool, len(s.workers))
 	for _, w := range s.pinned {
@@ -44,21 +44,21 @@ func (s *search) enumerate(breakTies bool, budget *solve.Budget) bool {
 		if hasPins[w] {
 			continue
 		}
-		looks := Worker{Free: min(worker.Free, s.Slots()), Load: worker.Load}
-		if before, seen := last[looks]; seen {
-			e.lookalike[w] = before
+		key := Worker{Free: min(worker.Free, s.Slots()), Load: worker.Load}
+		if before, seen := last[key]; seen {
+			e.equivalent[w] = before
 		}
-		last[looks] = w
+		last[key] = w
 	}
 	for i := len(s.pieces) - 1; i >= 0; i-- {
-		e.toCome[i] = e.toCome[i+1] + s.pieces[i].charge
+		e.loadLeft[i] = e.loadLeft[i+1] + s.pieces[i].load
 	}
 	e.place(0, s.leastHeavySlot)
 	return budget.Left > 0
 }
 
 // place tries every place for piece i and those after it. Of arrangements that differ only by
-// swapping twins or like workers, it tries the one that comes first.
+// swapping symmetric pieces or equivalent workers, it tries the one that comes first.
 func (e *enumeration) place(i int, heavySlot int64) {
 	if !e.budget.Spend(2+len(e.workers)/4+2*len(e.edges)) || !e.promising(i, heavySlot) {
 		return
@@ -73,7 +73,7 @@ func (e *enumeration) place(i int, heavySlot int64) {
 	u := e.units[p.unit]
 	if !u.anchor {
 		first := e.firstSlot[u.group]
-		if p.twin {
+		if p.symmetric {
 			first = e.slotOfPiece(e.arrangement, &e.pieces[i-1]) + 1
 		}
 		for slot := first; slot < e.firstSlot[u.group+1]; slot++ {
@@ -84,14 +84,14 @@ func (e *enumeration) place(i int, heavySlot int64) {
 		return
 	}
 	first := 0
-	if p.twin {
-		first = e.workerOf[e.pieces[i-1].home]
+	if p.symmetric {
+		first = e.workerOf[e.pieces[i-1].ownSlot]
 	}
 	for w := first; w < len(e.workers) && e.budget.Spend(1); w++ {
-		if like := e.lookalike[w]; e.used[w] < e.workers[w].Free && (like == nowhere || e.used[like] > 0) {
-			e.workerOf[p.home] = w
+		if like := e.equivalent[w]; e.used[w] < e.workers[w].Free && (like == nowhere || e.used[like] > 0) {
+			e.workerOf[p.ownSlot] = w
 			e.used[w]++
-			e.descend(i, p.home, heavySlot)
+			e.descend(i, p.ownSlot, heavySlot)
 			e.used[w]--
 		}
 	}
@@ -99,18 +99,19 @@ func (e *enumeration) place(i int, heavySlot int64) {
 
 func (e *enumeration) descend(i, slot int, heavySlot int64) {
 	p := &e.pieces[i]
-	if e.loads[e.workerOf[slot]]+p.charge <= e.high && e.budget.Spend(p.steps) {
+	if e.loads[e.workerOf[slot]]+p.load <= e.high && e.budget.Spend(p.steps) {
 		e.put(p, slot)
 		e.place(i+1, max(heavySlot, e.slotLoads[slot]))
-		e.lift(p)
+		e.remove(p)
 	}
 }
 
 // promising reports whether the pieces from i on could yet be placed so as to beat the best.
 func (e *enumeration) promising(i int, heavySlot int64) bool {
-	spare := e.toCome[i]
+	spare := e.loadLeft[i]
 	for _, load := range e.loads {
-		if spare -= max(0, e.low-load); spare < 0 {
+		spare -= max(0, e.low-load)
+		if spare < 0 {
 			return false
 		}
 	}
@@ -125,7 +126,7 @@ func (e *enumeration) promising(i int, heavySlot int64) bool {
 
 // leastOf returns how many channels of an edge must cross, given the tasks that have a place.
 func (e *enumeration) leastOf(n int) crossing {
-	least, floor := e.tallies[n], e.search.floors[n]
+	least, floor := e.byEdge[n], e.search.floors[n]
 	if edge := &e.edges[n]; !edge.pointwise {
 		// A task to come can be with no more peers than one worker, or one slot, holds.
 		producers, consumers := e.placed[edge.from], e.placed[edge.to]

@@ -104,7 +104,8 @@ func checkRules(t testing.TB, job *Job, workers []Worker, pinned map[int]int, p 
 		if pin, isPinned := pinned[s]; isPinned && pin != w {
 			t.Fatalf("slot %d is on worker %d, but pinned to %d", s, w, pin)
 		} else if !isPinned {
-			if taken[w]++; taken[w] > workers[w].Free {
+			taken[w]++
+			if taken[w] > workers[w].Free {
 				t.Fatalf("worker %d got more than its %d free slots", w, workers[w].Free)
 			}
 		}
@@ -142,7 +143,8 @@ func newJudge(job *Job, workers []Worker) judge {
 func plainProducers(pattern Pattern, producers, consumers, i int) (list []int) {
 	first, end := 0, producers
 	if pattern == Pointwise {
-		if first, end = i*producers/consumers, (i+1)*producers/consumers; producers < consumers {
+		first, end = i*producers/consumers, (i+1)*producers/consumers
+		if producers < consumers {
 			end = first + 1
 		}
 	}
@@ -163,10 +165,12 @@ func (j judge) score(slotOf, workerOf []int) (score Score) {
 	lightest := 2 * MaxWeight
 	for w, worker := range j.workers {
 		if load := loads[w] + worker.Load; load > 0 || worker.Free > 0 {
-			score.Heaviest, lightest = max(score.Heaviest, load), min(lightest, load)
+			score.Heaviest = max(score.Heaviest, load)
+			lightest = min(lightest, load)
 		}
 	}
-	score.Gap, score.HeaviestSlot = score.Heaviest-lightest, slices.Max(slotLoads)
+	score.Gap = score.Heaviest - lightest
+	score.HeaviestSlot = slices.Max(slotLoads)
 	for _, ends := range j.channels {
 		a, b := slotOf[ends[0]], slotOf[ends[1]]
 		if a != b {
@@ -216,7 +220,8 @@ func randomWorkers(r *rand.Rand, mostWorkers, slots int) []Worker {
 	}
 	if r.IntN(4) == 0 {
 		w := &workers[r.IntN(len(workers))]
-		w.Slots, w.Tasks = w.Slots+1, 1+r.IntN(4)
+		w.Slots++
+		w.Tasks = 1 + r.IntN(4)
 		w.Load = Weight(w.Tasks) * Unit
 	}
 	return workers

@@ -1,7 +1,3 @@
-// Package dataflow puts the tasks of a dataflow job into slots, and the slots onto workers.
-//
-// It offers Apache Flink's greedy methods and a search that improves on them. Nothing here has a
-// clock or does I/O: equal inputs give equal answers, and a Job may be used by many goroutines.
 package dataflow
 
 import (
@@ -78,7 +74,7 @@ type Job struct {
 	inputs    [][]int // by vertex: the edges into it
 	touching  [][]int // by vertex: the edges into or out of it
 	groupOf   []int   // by vertex
-	leader    []int   // by vertex: the first vertex of its co-location group, or itself
+	root      []int   // by vertex: the first vertex of its co-location group, or itself
 	firstTask []int   // by vertex, and one more: tasks are numbered vertex by vertex
 	firstSlot []int   // by group, and one more: for when slots are numbered group by group
 }
@@ -108,7 +104,7 @@ func NewJob(vertices []Vertex) (*Job, error) {
 		j.vertices = append(j.vertices, v)
 		j.firstTask = append(j.firstTask, j.Tasks()+v.Parallelism)
 	}
-	if err := cmp.Or(j.findGroups(), j.findLeaders(), j.findEdges()); err != nil {
+	if err := cmp.Or(j.findGroups(), j.findRoots(), j.findEdges()); err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -168,7 +164,8 @@ func (j *Job) findGroups() error {
 		switch {
 		case v.Profile == nil:
 		case group.Profile == nil:
-			group.Profile, profiled[g] = v.Profile, v
+			group.Profile = v.Profile
+			profiled[g] = v
 		case !maps.Equal(group.Profile, v.Profile):
 			return fmt.Errorf("%v: its profile differs from that of %v, and both are in sharing group %s; give a group one profile",
 				v, profiled[g], quote(group.Name))
@@ -181,18 +178,19 @@ func (j *Job) findGroups() error {
 	return nil
 }
 
-func (j *Job) findLeaders() error {
-	leaders := map[string]int{}
+func (j *Job) findRoots() error {
+	roots := map[string]int{}
 	for i, v := range j.vertices {
-		leader, known := leaders[v.ColocationGroup]
+		root, known := roots[v.ColocationGroup]
 		if !known || v.ColocationGroup == "" {
-			leader, leaders[v.ColocationGroup] = i, i
+			root = i
+			roots[v.ColocationGroup] = i
 		}
-		if first := j.vertices[leader]; first.SharingGroup != v.SharingGroup {
+		if first := j.vertices[root]; first.SharingGroup != v.SharingGroup {
 			return fmt.Errorf("%v: it is in sharing group %s, but co-located with %v of group %s; put them in one sharing group",
 				v, quote(v.SharingGroup), first, quote(first.SharingGroup))
 		}
-		j.leader = append(j.leader, leader)
+		j.root = append(j.root, root)
 	}
 	return nil
 }
@@ -207,7 +205,8 @@ func (j *Job) findEdges() error {
 		for _, input := range v.Inputs {
 			from := index[input.ID]
 			e := edge{from, to, j.vertices[from].Parallelism, v.Parallelism, input.Pattern == Pointwise}
-			if ends += e.producers + e.consumers; ends > MaxEdgeEnds {
+			ends += e.producers + e.consumers
+			if ends > MaxEdgeEnds {
 				return fmt.Errorf("%v: its inputs take the job past the limit of %d tasks at the ends of edges", v, MaxEdgeEnds)
 			}
 			j.inputs[to] = append(j.inputs[to], len(j.edges))

@@ -54,7 +54,8 @@ func parseName[T ~string](what, name string, choices ...T) (T, error) {
 	plain := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if names[i] = string(choice); names[i] == plain {
+		names[i] = string(choice)
+		if names[i] == plain {
 			return choice, nil
 		}
 	}

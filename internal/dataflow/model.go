@@ -31,19 +31,19 @@ type unit struct {
 type piece struct {
 	tasks []Task
 	unit  int
-	// What every slot of a group must carry is charged to the anchor, so that it counts from the
-	// moment that the slot has a worker. The charges in a full slot add up to its load.
-	charge int64
-	kind   int  // in problem; nowhere if each slot gets a like piece of the unit, which is then free of charge
-	home   int  // of an anchor's piece: the slot that it opens
-	twin   bool // swapping it with the piece before changes no score
-	steps  int  // the cost of moving it
+	// Weight that every slot of a group carries is moved to the anchor's pieces, so that it counts as
+	// soon as the slot has a worker. The loads of the pieces in a full slot add up to the slot's.
+	load      int64
+	kind      int  // in problem; nowhere if each slot gets a like piece of the unit, whose load is then 0
+	ownSlot   int  // of an anchor's piece: the slot that it opens
+	symmetric bool // swapping it with the piece before changes no score
+	steps     int  // the cost of moving it
 }
 
-// newModel makes the model in which tasks move. Vertices with the same leader are co-located.
-func (j *Job) newModel(c *cluster, leader []int) *model {
-	members := make([][]int, len(j.vertices)) // by leader, widest first
-	for v, l := range leader {
+// newModel makes the model in which tasks move. Vertices with the same root are co-located.
+func (j *Job) newModel(c *cluster, root []int) *model {
+	members := make([][]int, len(j.vertices)) // by root, widest first
+	for v, l := range root {
 		members[l] = append(members[l], v)
 	}
 	anchors := slices.Repeat([]int{nowhere}, len(j.groups))
@@ -54,7 +54,7 @@ func (j *Job) newModel(c *cluster, leader []int) *model {
 		}
 	}
 	m := &model{Job: j, cluster: c}
-	order, linked := j.linkOrder(anchors, leader, members)
+	order, linked := j.linkOrder(anchors, root, members)
 	pieces := 0
 	for _, l := range order {
 		pieces += j.vertices[members[l][0]].Parallelism
@@ -63,30 +63,31 @@ func (j *Job) newModel(c *cluster, leader []int) *model {
 	for u, l := range order {
 		m.addUnit(unit{group: j.groupOf[l], widest: members[l][0], anchor: u < len(anchors), linked: linked[u]}, members[l])
 	}
-	m.chargeAnchors()
+	m.moveCommonLoadToAnchors()
 	m.findKinds()
 	return m
 }
 
-// linkOrder returns the leaders in the order of units, and for each the units that it is linked with.
-func (j *Job) linkOrder(anchors, leader []int, members [][]int) (order []int, linked [][]int) {
-	unitOf := slices.Repeat([]int{nowhere}, len(leader))
+// linkOrder returns the roots in the order of units, and for each the units that it is linked with.
+func (j *Job) linkOrder(anchors, root []int, members [][]int) (order []int, linked [][]int) {
+	unitOf := slices.Repeat([]int{nowhere}, len(root))
 	enter := func(l int) int {
 		if unitOf[l] == nowhere {
-			unitOf[l], order = len(order), append(order, l)
+			unitOf[l] = len(order)
+			order = append(order, l)
 		}
 		return unitOf[l]
 	}
 	for _, l := range anchors {
 		enter(l)
 	}
-	for _, l := range leader {
+	for _, l := range root {
 		for u := len(linked); u < len(order) || enter(l) == u; u++ {
 			var others []int
 			for _, v := range members[order[u]] {
 				for _, e := range j.touching[v] {
 					if e := j.edges[e]; e.pointwise {
-						others = append(others, enter(leader[e.from+e.to-v]))
+						others = append(others, enter(root[e.from+e.to-v]))
 					}
 				}
 			}
@@ -113,18 +114,18 @@ func (m *model) addUnit(u unit, vertices []int) {
 			}
 			tasks = append(tasks, Task{v, i})
 		}
-		twin := i > 0 && len(u.linked) == 0 && len(tasks)-start == len(m.pieces[len(m.pieces)-1].tasks)
-		m.addPiece(tasks[start:], m.firstSlot[u.group]+i, twin)
+		symmetric := i > 0 && len(u.linked) == 0 && len(tasks)-start == len(m.pieces[len(m.pieces)-1].tasks)
+		m.addPiece(tasks[start:], m.firstSlot[u.group]+i, symmetric)
 	}
 	u.end = len(m.pieces)
 	m.units = append(m.units, u)
 }
 
 // addPiece adds a piece to the unit that will be added next.
-func (m *model) addPiece(tasks []Task, home int, twin bool) {
-	p := piece{tasks: tasks, unit: len(m.units), kind: nowhere, home: home, twin: twin}
+func (m *model) addPiece(tasks []Task, ownSlot int, symmetric bool) {
+	p := piece{tasks: tasks, unit: len(m.units), kind: nowhere, ownSlot: ownSlot, symmetric: symmetric}
 	for _, t := range tasks {
-		p.charge += int64(m.vertices[t.Vertex].Weight)
+		p.load += int64(m.vertices[t.Vertex].Weight)
 		p.steps += 2
 		for _, e := range m.touching[t.Vertex] {
 			p.steps++
@@ -138,13 +139,13 @@ func (m *model) addPiece(tasks []Task, home int, twin bool) {
 
 func (m *model) piecesOf(u unit) []piece { return m.pieces[u.first:u.end] }
 
-func (m *model) chargeAnchors() {
+func (m *model) moveCommonLoadToAnchors() {
 	for _, u := range m.units {
 		if pieces := m.piecesOf(u); !u.anchor && len(pieces) == m.groups[u.group].Slots {
-			floor, anchor := pieces[len(pieces)-1].charge, m.piecesOf(m.units[u.group])
+			floor, anchor := pieces[len(pieces)-1].load, m.piecesOf(m.units[u.group])
 			for i := range pieces {
-				pieces[i].charge -= floor
-				anchor[i].charge += floor
+				pieces[i].load -= floor
+				anchor[i].load += floor
 			}
 		}
 	}
@@ -153,18 +154,18 @@ func (m *model) chargeAnchors() {
 // newSlotModel makes the model in which only the slots that are not pinned move. Each is one
 // piece, and those of equal load are a group with nothing but an anchor.
 func (j *Job) newSlotModel(c *cluster, slots []Slot, slotOf []int) *model {
-	var loose []int
+	var movable []int
 	for s, w := range c.pinned {
 		if w == nowhere {
-			loose = append(loose, s)
+			movable = append(movable, s)
 		}
 	}
-	slices.SortStableFunc(loose, func(a, b int) int { return cmp.Compare(slots[b].Load, slots[a].Load) })
+	slices.SortStableFunc(movable, func(a, b int) int { return cmp.Compare(slots[b].Load, slots[a].Load) })
 	m := &model{Job: j, cluster: c, fixedSlots: slotOf}
 	first := 0
-	for i, s := range loose {
-		m.addPiece(slots[s].Tasks, s, i > first && j.interchangeable(slots[s], slots[loose[i-1]]))
-		if i+1 == len(loose) || slots[loose[i+1]].Load != slots[s].Load {
+	for i, s := range movable {
+		m.addPiece(slots[s].Tasks, s, i > first && j.interchangeable(slots[s], slots[movable[i-1]]))
+		if i+1 == len(movable) || slots[movable[i+1]].Load != slots[s].Load {
 			m.units = append(m.units, unit{group: len(m.units), first: first, end: i + 1, anchor: true})
 			first = i + 1
 		}
@@ -189,7 +190,7 @@ func (m *model) findKinds() {
 		if u.anchor {
 			return int64(MaxWeight) + 1
 		}
-		return m.pieces[u.first].charge
+		return m.pieces[u.first].load
 	}
 	units := slices.DeleteFunc(slices.Clone(m.units), func(u unit) bool { return rank(u) == 0 })
 	slices.SortStableFunc(units, func(a, b unit) int {
@@ -199,8 +200,8 @@ func (m *model) findKinds() {
 	for _, u := range units {
 		pieces := m.piecesOf(u)
 		for i := range pieces {
-			if i == 0 || pieces[i].charge != pieces[i-1].charge {
-				kinds = append(kinds, level.Kind{Group: u.group, Unit: pieces[i].unit, Weight: pieces[i].charge})
+			if i == 0 || pieces[i].load != pieces[i-1].load {
+				kinds = append(kinds, level.Kind{Group: u.group, Unit: pieces[i].unit, Weight: pieces[i].load})
 			}
 			pieces[i].kind = len(kinds) - 1
 			kinds[len(kinds)-1].Count++
@@ -211,9 +212,9 @@ func (m *model) findKinds() {
 
 func (m *model) slotOfPiece(a arrangement, p *piece) int { return a.slotOf[m.number(p.tasks[0])] }
 
-// holdings counts the pieces of each kind on each worker.
-func (m *model) holdings(a arrangement) level.Holdings {
-	held := make(level.Holdings, len(m.workers))
+// counts returns the number of pieces of each kind on each worker.
+func (m *model) counts(a arrangement) level.Counts {
+	held := make(level.Counts, len(m.workers))
 	for i := range m.pieces {
 		if p := &m.pieces[i]; p.kind != nowhere {
 			held.Add(a.workerOf[m.slotOfPiece(a, p)], p.kind)
@@ -222,7 +223,7 @@ func (m *model) holdings(a arrangement) level.Holdings {
 	return held
 }
 
-// blank returns the arrangement in which no piece has a place.
+// blank returns the arrangement in which only the pinned slots have a place.
 func (m *model) blank() arrangement {
 	a := arrangement{slices.Repeat([]int{nowhere}, m.Tasks()), slices.Clone(m.pinned)}
 	for t, s := range m.fixedSlots {
@@ -233,45 +234,47 @@ func (m *model) blank() arrangement {
 	return a
 }
 
-// homed renumbers the slots of a, so that each piece of an anchor is in its home.
-func (m *model) homed(a arrangement) arrangement {
+// canonical renumbers the slots of a, so that each piece of an anchor is in its ownSlot.
+func (m *model) canonical(a arrangement) arrangement {
 	if m.fixedSlots != nil {
 		return a
 	}
 	result := m.blank()
-	home := make([]int, m.Slots())
+	ownSlot := make([]int, m.Slots())
 	for i := range m.Slots() { // the pieces of anchors come first
 		p := &m.pieces[i]
 		s := m.slotOfPiece(a, p)
-		home[s], result.workerOf[p.home] = p.home, a.workerOf[s]
+		ownSlot[s] = p.ownSlot
+		result.workerOf[p.ownSlot] = a.workerOf[s]
 	}
 	for t, s := range a.slotOf {
-		result.slotOf[t] = home[s]
+		result.slotOf[t] = ownSlot[s]
 	}
 	return result
 }
 
-// chainLeaders returns leaders that also keep together the vertices which could be chained: those of
+// chainRoots returns roots that also keep together the vertices which could be chained: those of
 // one group and parallelism with a pointwise edge. It returns nil if that joins no more vertices.
-func (j *Job) chainLeaders() []int {
-	leader := slices.Clone(j.leader)
+func (j *Job) chainRoots() []int {
+	root := slices.Clone(j.root)
 	find := func(v int) int {
-		for leader[v] != v {
-			v, leader[v] = leader[v], leader[leader[v]]
+		for root[v] != v {
+			root[v] = root[root[v]]
+			v = root[v]
 		}
 		return v
 	}
 	for _, e := range j.edges {
 		if e.pointwise && e.producers == e.consumers && j.groupOf[e.from] == j.groupOf[e.to] {
 			a, b := find(e.from), find(e.to)
-			leader[max(a, b)] = min(a, b)
+			root[max(a, b)] = min(a, b)
 		}
 	}
-	for v := range leader {
-		leader[v] = find(v)
+	for v := range root {
+		root[v] = find(v)
 	}
-	if slices.Equal(leader, j.leader) {
+	if slices.Equal(root, j.root) {
 		return nil
 	}
-	return leader
+	return root
 }

@@ -5,9 +5,7 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 )
 
-// search is ModeOptimal at work. It starts from the greedy answers and only ever takes a better
-// one. First it settles the loads, by counts alone. Then, with the loads held between the
-// lightest and the heaviest, it shortens channels: by trades, and in a small job by trying everything.
+// search is the state of ModeOptimal. Its best arrangement is only ever replaced by a better one.
 //
 // The budget pays for all but a fixed number of passes over the job, which cost about as much as
 // the greedy answers do.
@@ -21,7 +19,7 @@ type search struct {
 
 // optimize searches among all ways to put tasks into slots and slots onto workers.
 func (j *Job) optimize(c *cluster, options Options) (arrangement, Search) {
-	s := &search{model: j.newModel(c, j.leader), budget: solve.Budget{Left: options.Steps}}
+	s := &search{model: j.newModel(c, j.root), budget: solve.Budget{Left: options.Steps}}
 	other := LocalInput
 	if options.Sharing == LocalInput {
 		other = TaskBalanced
@@ -30,14 +28,14 @@ func (j *Job) optimize(c *cluster, options Options) (arrangement, Search) {
 	s.offerGreedy(j.share(other))
 
 	// Evening out whole chains gives a start whose pointwise channels are short already.
-	var starts []level.Holdings
-	if leader := j.chainLeaders(); leader != nil {
-		chains := j.newModel(c, leader)
-		held := chains.problem.Deal()
+	var starts []level.Counts
+	if root := j.chainRoots(); root != nil {
+		chains := j.newModel(c, root)
+		held := chains.problem.Greedy()
 		level.Within(&s.budget, options.Steps/10, func(part *solve.Budget) { chains.problem.Improve(held, part) })
-		start := chains.seat(held)
+		start := chains.expand(held)
 		s.offer(start)
-		starts = append(starts, s.holdings(start))
+		starts = append(starts, s.counts(start))
 	}
 	return s.run(starts, options.Steps)
 }
@@ -61,11 +59,12 @@ func (s *search) offerGreedy(slotOf []int) {
 // offer keeps an arrangement if it is better than the best so far.
 func (s *search) offer(a arrangement) {
 	if score := s.Job.score(s.cluster, a); s.best.slotOf == nil || score.Compare(s.score) < 0 {
-		s.best, s.score = a, score
+		s.best = a
+		s.score = score
 	}
 }
 
-func (s *search) run(starts []level.Holdings, steps int64) (arrangement, Search) {
+func (s *search) run(starts []level.Counts, steps int64) (arrangement, Search) {
 	s.bounds = s.findBounds(s.score)
 	var result Search
 	starts = append(starts, nil)
@@ -76,7 +75,8 @@ func (s *search) run(starts []level.Holdings, steps int64) (arrangement, Search)
 		level.Within(&s.budget, s.budget.Left/4*3/int64(len(starts)-i), func(part *solve.Budget) {
 			result.LoadsProved = s.problem.Improve(held, part)
 		})
-		if s.offer(s.seat(held)); result.LoadsProved {
+		s.offer(s.expand(held))
+		if result.LoadsProved {
 			break
 		}
 	}
@@ -85,13 +85,13 @@ func (s *search) run(starts []level.Holdings, steps int64) (arrangement, Search)
 	return s.best, result
 }
 
-// evenestStart returns the counts of the best arrangement so far, unless dealing them anew is better.
-func (s *search) evenestStart() level.Holdings {
-	dealt, now := s.problem.Deal(), s.window()
-	if low, high := s.problem.Spread(dealt); high < now.high || high == now.high && low > now.low {
-		return dealt
+// evenestStart returns the counts of the best arrangement so far, or the greedy ones if they are more even.
+func (s *search) evenestStart() level.Counts {
+	greedy, now := s.problem.Greedy(), s.window()
+	if low, high := s.problem.Spread(greedy); high < now.high || high == now.high && low > now.low {
+		return greedy
 	}
-	return s.holdings(s.best)
+	return s.counts(s.best)
 }
 
 // tieBreakShare divides the budget when only the heaviest slot is left to improve.
@@ -109,11 +109,12 @@ func (s *search) shortenChannels() (proved bool) {
 		if shortest() {
 			steps /= tieBreakShare
 		}
-		level.Within(&s.budget, steps, func(part *solve.Budget) { s.offer(s.polish(part)) })
+		level.Within(&s.budget, steps, func(part *solve.Budget) { s.offer(s.searchLocally(part)) })
 		return shortest()
 	}
-	level.Within(&s.budget, s.budget.Left/3, func(part *solve.Budget) { s.offer(s.polish(part)) })
-	if proved = shortest(); !proved {
+	level.Within(&s.budget, s.budget.Left/3, func(part *solve.Budget) { s.offer(s.searchLocally(part)) })
+	proved = shortest()
+	if !proved {
 		level.Within(&s.budget, s.budget.Left, func(part *solve.Budget) { proved = s.enumerate(false, part) })
 	}
 	if proved && !evenest() {

@@ -32,7 +32,8 @@ func pairs(t *testing.T, half int, weightOfBAndD Weight, joined bool) *Job {
 		{ID: "D", Parallelism: half, Weight: weightOfBAndD}, {ID: "E", Parallelism: half},
 	}
 	if joined {
-		vertices[2].Inputs, vertices[4].Inputs = forward("B"), forward("D")
+		vertices[2].Inputs = forward("B")
+		vertices[4].Inputs = forward("D")
 	}
 	return mustJob(t, vertices...)
 }
@@ -99,9 +100,11 @@ func everyAssignment(workers []Worker, workerOf []int, visit func()) {
 	}
 	for w := range workers {
 		if workers[w].Free > 0 {
-			workers[w].Free, workerOf[s] = workers[w].Free-1, w
+			workers[w].Free--
+			workerOf[s] = w
 			everyAssignment(workers, workerOf, visit)
-			workers[w].Free, workerOf[s] = workers[w].Free+1, nowhere
+			workers[w].Free++
+			workerOf[s] = nowhere
 		}
 	}
 }
@@ -127,7 +130,8 @@ func everySharing(job *Job, t Task, slotOf, opened []int, visit func()) {
 		if slices.Contains(job.tasksOf(t.Vertex, slotOf)[:t.Index], s) || mate >= 0 && slotOf[job.number(Task{mate, t.Index})] != s {
 			continue
 		}
-		slotOf[job.number(t)], opened[g] = s, max(before, n+1)
+		slotOf[job.number(t)] = s
+		opened[g] = max(before, n+1)
 		everySharing(job, Task{t.Vertex, t.Index + 1}, slotOf, opened, visit)
 	}
 	opened[g] = before
@@ -182,7 +186,8 @@ func TestOptimalAssignEqualsExhaustiveSearch(t *testing.T) {
 		pinned, pins := map[int]int{}, slices.Repeat([]int{nowhere}, job.Slots())
 		for range r.IntN(2) * r.IntN(2*job.Slots()) {
 			s, w := r.IntN(job.Slots()), r.IntN(len(workers))
-			pinned[s], pins[s] = w, w
+			pinned[s] = w
+			pins[s] = w
 		}
 		p, err := job.Assign(job.slots(slotOf), workers, pinned, optimal)
 		if err != nil {

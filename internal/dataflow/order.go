@@ -75,7 +75,8 @@ func newTopology(vertices []Vertex) (topology, error) {
 	}
 	edges := 0
 	for _, v := range vertices {
-		if edges += len(v.Inputs); edges > MaxEdges {
+		edges += len(v.Inputs)
+		if edges > MaxEdges {
 			return nil, fmt.Errorf("%v: its inputs take the job past the limit of %d edges", v, MaxEdges)
 		}
 		for _, input := range v.Inputs {
@@ -112,11 +113,13 @@ func cycleError(g topology, vertices []Vertex) error {
 	for _, ids := range components {
 		members := make([]int, len(ids))
 		for i, id := range ids {
-			if members[i], err = g.Vertex(id); err != nil {
+			members[i], err = g.Vertex(id)
+			if err != nil {
 				return err
 			}
 		}
-		if slices.Sort(members); len(members) > 1 && (cycle == nil || members[0] < cycle[0]) {
+		slices.Sort(members)
+		if len(members) > 1 && (cycle == nil || members[0] < cycle[0]) {
 			cycle = members
 		}
 	}

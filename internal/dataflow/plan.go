@@ -85,10 +85,12 @@ func (j *Job) Assign(slots []Slot, workers []Worker, pinned map[int]int, options
 
 func (o Options) withDefaults() (Options, error) {
 	var err error
-	if o.Mode, err = ParseMode(string(cmp.Or(o.Mode, ModeNone))); err != nil {
+	o.Mode, err = ParseMode(string(cmp.Or(o.Mode, ModeNone)))
+	if err != nil {
 		return o, err
 	}
-	if o.Steps = cmp.Or(o.Steps, DefaultSteps); o.Steps < 0 {
+	o.Steps = cmp.Or(o.Steps, DefaultSteps)
+	if o.Steps < 0 {
 		return o, fmt.Errorf("the step budget is %d; give a number above 0", o.Steps)
 	}
 	o.Sharing, err = ParseSharing(string(cmp.Or(o.Sharing, o.Mode.Sharing())))
@@ -116,7 +118,8 @@ func (j *Job) locate(slots []Slot) ([]int, error) {
 			case j.groupOf[t.Vertex] != slot.Group || lastSlot[t.Vertex] == s:
 				return nil, fmt.Errorf("task %s may not share slot %d", quote(j.TaskName(t)), s)
 			}
-			slotOf[j.number(t)], lastSlot[t.Vertex] = s, s
+			slotOf[j.number(t)] = s
+			lastSlot[t.Vertex] = s
 		}
 	}
 	for v := range j.vertices {

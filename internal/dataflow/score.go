@@ -72,7 +72,8 @@ func (j *Job) score(c *cluster, a arrangement) Score {
 				score.AcrossSlots -= int64(inSlot[s])
 			}
 			for _, s := range producers[first:end] {
-				onWorker[a.workerOf[s]], inSlot[s] = 0, 0
+				onWorker[a.workerOf[s]] = 0
+				inSlot[s] = 0
 			}
 			i = next
 		}

@@ -39,7 +39,8 @@ func (j *Job) slots(slotOf []int) []Slot {
 	slots := make([]Slot, j.Slots())
 	all := make([]Task, j.Tasks())
 	for s, size := range j.slotSizes(slotOf) {
-		slots[s].Tasks, all = all[:0:size], all[size:]
+		slots[s].Tasks = all[:0:size]
+		all = all[size:]
 	}
 	for v, vertex := range j.vertices {
 		for i, s := range j.tasksOf(v, slotOf) {
@@ -60,28 +61,28 @@ func (j *Job) slotSizes(slotOf []int) []int {
 	return sizes
 }
 
-// colocation holds, by leader, the slots fixed so far for indexes 0, 1 and so on.
+// colocation holds, by root, the slots fixed so far for indexes 0, 1 and so on.
 // These are the first tasks of a vertex, so no other task of it can take their slots before them.
 type colocation map[int][]int
 
-func (c colocation) fix(leader int, slots []int) {
-	if len(slots) > len(c[leader]) {
-		c[leader] = slots
+func (c colocation) fix(root int, slots []int) {
+	if len(slots) > len(c[root]) {
+		c[root] = slots
 	}
 }
 
 func (j *Job) shareLocalInput() []int {
 	slotOf := slices.Repeat([]int{nowhere}, j.Tasks())
 	fixed := colocation{}
-	opened := make([][]int, len(j.groups)) // oldest first
-	visitor := make([]int, 0, j.Slots())   // by slot: the last vertex to put a task there
+	opened := make([][]int, len(j.groups))  // oldest first
+	lastVertex := make([]int, 0, j.Slots()) // by slot: the last vertex to put a task there
 	for v := range j.vertices {
 		own, g := j.tasksOf(v, slotOf), j.groupOf[v]
-		colocated := copy(own, fixed[j.leader[v]])
+		colocated := copy(own, fixed[j.root[v]])
 		for _, s := range own[:colocated] {
-			visitor[s] = v
+			lastVertex[s] = v
 		}
-		// Slots only close while a vertex is placed, so no producer is worth a second look.
+		// A slot that this vertex cannot use stays unusable for it, so each producer is looked at once.
 		seen := make([]int, len(j.inputs[v]))
 		for i := colocated; i < len(own); i++ {
 			for input := 0; input < len(seen) && own[i] == nowhere; input++ {
@@ -90,8 +91,9 @@ func (j *Job) shareLocalInput() []int {
 					continue
 				}
 				for p := max(first, seen[input]); p < end && own[i] == nowhere; p++ {
-					if s := slotOf[j.number(Task{from, p})]; visitor[s] != v {
-						own[i], visitor[s] = s, v
+					if s := slotOf[j.number(Task{from, p})]; lastVertex[s] != v {
+						own[i] = s
+						lastVertex[s] = v
 					}
 					seen[input] = p + 1
 				}
@@ -101,30 +103,31 @@ func (j *Job) shareLocalInput() []int {
 		for i := range own {
 			for ; own[i] == nowhere; oldest++ {
 				if oldest == len(opened[g]) {
-					opened[g] = append(opened[g], len(visitor))
-					visitor = append(visitor, nowhere)
+					opened[g] = append(opened[g], len(lastVertex))
+					lastVertex = append(lastVertex, nowhere)
 				}
-				if s := opened[g][oldest]; visitor[s] != v {
-					own[i], visitor[s] = s, v
+				if s := opened[g][oldest]; lastVertex[s] != v {
+					own[i] = s
+					lastVertex[s] = v
 				}
 			}
 		}
-		fixed.fix(j.leader[v], own)
+		fixed.fix(j.root[v], own)
 	}
 	return slotOf
 }
 
-// rota hands out the slots of one sharing group, which it numbers from 0.
-type rota struct {
+// roundRobin hands out the slots of one sharing group, which it numbers from 0.
+type roundRobin struct {
 	loads    []int
 	cursor   int
 	lightest *tournament.Tree // nil unless the group has co-located vertices
 }
 
 func (j *Job) shareTaskBalanced() []int {
-	rotas := make([]rota, len(j.groups))
+	robins := make([]roundRobin, len(j.groups))
 	for v, vertex := range j.vertices {
-		r := &rotas[j.groupOf[v]]
+		r := &robins[j.groupOf[v]]
 		if r.loads == nil {
 			r.loads = make([]int, j.groups[j.groupOf[v]].Slots)
 		}
@@ -135,13 +138,13 @@ func (j *Job) shareTaskBalanced() []int {
 	slotOf := make([]int, j.Tasks())
 	fixed := colocation{}
 	for v, vertex := range j.vertices {
-		r, own := &rotas[j.groupOf[v]], j.tasksOf(v, slotOf)
+		r, own := &robins[j.groupOf[v]], j.tasksOf(v, slotOf)
 		if vertex.ColocationGroup == "" {
 			r.takeInTurn(own)
 			continue
 		}
-		r.takeLightest(own, copy(own, fixed[j.leader[v]]))
-		fixed.fix(j.leader[v], own)
+		r.takeLightest(own, copy(own, fixed[j.root[v]]))
+		fixed.fix(j.root[v], own)
 	}
 	for v := range j.vertices {
 		own := j.tasksOf(v, slotOf)
@@ -152,10 +155,11 @@ func (j *Job) shareTaskBalanced() []int {
 	return slotOf
 }
 
-func (r *rota) takeInTurn(own []int) {
+func (r *roundRobin) takeInTurn(own []int) {
 	start := 0
 	if len(own) < len(r.loads) {
-		start, r.cursor = r.cursor, (r.cursor+len(own))%len(r.loads)
+		start = r.cursor
+		r.cursor = (r.cursor + len(own)) % len(r.loads)
 	}
 	for i := range own {
 		own[i] = (start + i) % len(r.loads)
@@ -164,7 +168,7 @@ func (r *rota) takeInTurn(own []int) {
 }
 
 // takeLightest finds slots for the tasks after those that are fixed.
-func (r *rota) takeLightest(own []int, fixed int) {
+func (r *roundRobin) takeLightest(own []int, fixed int) {
 	for i := range own {
 		if i >= fixed {
 			own[i] = r.lightest.Winner()
@@ -177,7 +181,7 @@ func (r *rota) takeLightest(own []int, fixed int) {
 	}
 }
 
-func (r *rota) count(slots []int) {
+func (r *roundRobin) count(slots []int) {
 	for _, s := range slots {
 		r.loads[s]++
 		if r.lightest != nil {

@@ -68,7 +68,8 @@ func (j *Job) newCluster(workers []Worker, slots []Slot, pinned map[int]int) (*c
 	for w, worker := range workers {
 		if worker.Free > 0 || worker.Load > 0 {
 			renumbered[w] = len(c.workers)
-			c.workers, c.listed = append(c.workers, worker), append(c.listed, w)
+			c.workers = append(c.workers, worker)
+			c.listed = append(c.listed, w)
 			free += min(worker.Free, need-free)
 		}
 	}
@@ -139,7 +140,8 @@ func (c *cluster) assign(sizes []int, mode Mode) []int {
 		w := next.Winner()
 		workerOf[s] = w
 		workers[w].Tasks += sizes[s]
-		if workers[w].Free--; workers[w].Free == 0 {
+		workers[w].Free--
+		if workers[w].Free == 0 {
 			next.Withdraw(w)
 		} else {
 			next.Update(w)

@@ -33,7 +33,8 @@ func Start(c Command) (*Process, error) {
 		return nil, errors.New("the command is empty")
 	}
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), c.Env...), attributes(c.Bound)
+	cmd.Env = append(os.Environ(), c.Env...)
+	cmd.SysProcAttr = attributes(c.Bound)
 	if c.Stdout != nil {
 		cmd.Stdout = c.Stdout
 	}
@@ -47,7 +48,8 @@ func Start(c Command) (*Process, error) {
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
 		p.process = cmd.Process
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
 		if err := cmd.Wait(); err != nil {

@@ -17,7 +17,8 @@ func TestStopKillsWhatOutlivesTheLeader(t *testing.T) {
 	}
 	defer r.Close()
 	p, err := Start(Command{Args: []string{"sh", "-c", `(trap '' TERM; echo ready; exec sleep 30) & wait`}, Stdout: w})
-	if w.Close(); err != nil {
+	w.Close()
+	if err != nil {
 		t.Fatal(err)
 	}
 	if _, err := bufio.NewReader(r).ReadString('\n'); err != nil {

@@ -46,7 +46,8 @@ type Commands struct {
 
 // NewCommands checks the recipes' placeholders. It runs nothing.
 func NewCommands(o CommandOptions) (*Commands, error) {
-	o.StopTimeout, o.Grace = cmp.Or(o.StopTimeout, time.Minute), cmp.Or(o.Grace, 10*time.Second)
+	o.StopTimeout = cmp.Or(o.StopTimeout, time.Minute)
+	o.Grace = cmp.Or(o.Grace, 10*time.Second)
 	c := &Commands{options: o, recipes: map[string]Recipe{}, running: map[Worker]*child.Process{}}
 	for _, r := range o.Recipes {
 		c.recipes[r.Type.Name] = r

@@ -46,16 +46,16 @@ type Options struct {
 	Logger  *slog.Logger
 }
 
-// lastStops is how long Run waits at its end for the stops that are under way.
-const lastStops = 15 * time.Second
+// shutdownWait is how long Run waits at its end for the stops that are under way.
+const shutdownWait = 15 * time.Second
 
-// follower holds a goroutine for each worker, and tells it what the service has decided.
-type follower struct {
+// manager holds a goroutine for each worker, and tells it what the service has decided.
+type manager struct {
 	Options
 	svc           *service.Service
 	starts, stops chan struct{} // hold a value for each that is under way
-	charges       map[Worker]*charge
-	tending       sync.WaitGroup
+	workers       map[Worker]*managed
+	lifecycles    sync.WaitGroup
 }
 
 // Run follows the service until ctx ends, which is no error, or the service stops. Only a leader runs it.
@@ -63,18 +63,20 @@ func Run(ctx context.Context, svc *service.Service, o Options) error {
 	if o.Provisioner == nil || o.Concurrency < 0 || o.Patience < 0 || o.Retry < 0 {
 		return errors.New("provisioning needs a provisioner, and limits that are not negative")
 	}
-	o.Concurrency, o.Patience, o.Retry = cmp.Or(o.Concurrency, 16), cmp.Or(o.Patience, time.Minute), cmp.Or(o.Retry, time.Second)
+	o.Concurrency = cmp.Or(o.Concurrency, 16)
+	o.Patience = cmp.Or(o.Patience, time.Minute)
+	o.Retry = cmp.Or(o.Retry, time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	f := &follower{Options: o, svc: svc, charges: map[Worker]*charge{},
+	m := &manager{Options: o, svc: svc, workers: map[Worker]*managed{},
 		starts: make(chan struct{}, o.Concurrency), stops: make(chan struct{}, o.Concurrency)}
 	following, cancel := context.WithCancel(ctx)
-	err := f.follow(following)
+	err := m.follow(following)
 	cancel()
 	finished := make(chan struct{})
-	go func() { f.tending.Wait(); close(finished) }()
+	go func() { m.lifecycles.Wait(); close(finished) }()
 	select {
 	case <-finished:
-	case <-time.After(lastStops):
+	case <-time.After(shutdownWait):
 		o.Logger.Warn("some workers are still being stopped")
 	}
 	if ctx.Err() != nil {
@@ -83,95 +85,100 @@ func Run(ctx context.Context, svc *service.Service, o Options) error {
 	return err
 }
 
-func (f *follower) follow(ctx context.Context) error {
-	seen, err := f.reconcile(ctx, true)
+func (m *manager) follow(ctx context.Context) error {
+	seen, err := m.reconcile(ctx, true)
 	// The service keeps only its own events, so those from before this moment tell which of the
 	// pending workers no earlier leader can have started.
 	for after := int64(0); err == nil; {
 		var events []scheduler.Event
-		if events, _, err = f.svc.Events(ctx, after); err != nil {
+		events, _, err = m.svc.Events(ctx, after)
+		if err != nil {
 			break
 		}
 		if events[0].ID > max(after, seen)+1 {
-			seen, err = f.reconcile(ctx, false)
+			seen, err = m.reconcile(ctx, false)
 		}
 		for _, e := range events {
-			f.hear(ctx, e, e.ID <= seen)
+			m.handle(ctx, e, e.ID <= seen)
 			after = e.ID
 		}
 	}
 	return err
 }
 
-// hear passes an event on. An old one is already accounted for in the charges, unless its worker has gone.
-func (f *follower) hear(ctx context.Context, e scheduler.Event, old bool) {
+// handle passes an event on. An old one is already reflected in m.workers, unless its worker has gone.
+func (m *manager) handle(ctx context.Context, e scheduler.Event, old bool) {
 	w := Worker{e.Worker, e.WorkerType}
-	if w.Type == "" || !f.Provisioner.Manages(w.Type) {
+	if w.Type == "" || !m.Provisioner.Manages(w.Type) {
 		return
 	}
-	c := f.charges[w]
+	c := m.workers[w]
 	switch e.Kind {
 	case scheduler.WorkerWanted:
 		if c != nil {
-			c.unstarted.raise()
+			c.neverStarted.set()
 		} else if !old {
-			f.take(ctx, w, slots.WorkerPending, false)
+			m.track(ctx, w, slots.WorkerPending, false)
 		}
 	case scheduler.WorkerRegistered:
 		if c != nil {
-			c.registered.raise()
+			c.registered.set()
 		}
 	case scheduler.WorkerReleased:
 		if c != nil {
-			c.unwanted.raise()
+			c.unwanted.set()
 		}
 	case scheduler.WorkerLost, scheduler.WorkerRemoved:
 		if c == nil && old {
-			f.take(ctx, w, scheduler.WorkerDraining, true)
+			m.track(ctx, w, scheduler.WorkerDraining, true)
 		}
-		f.drop(w)
+		m.forget(w)
 	}
 }
 
-// drop has a worker stopped, if it has not been, and forgets it.
-func (f *follower) drop(w Worker) {
-	if c := f.charges[w]; c != nil {
-		c.unwanted.raise()
-		delete(f.charges, w)
+// forget has a worker stopped, if it has not been, and forgets it.
+func (m *manager) forget(w Worker) {
+	if c := m.workers[w]; c != nil {
+		c.unwanted.set()
+		delete(m.workers, w)
 	}
 }
 
-// reconcile brings the charges in line with the service's workers, and returns the id of the last
+// reconcile brings m.workers in line with the service's workers, and returns the id of the last
 // event that led to those. At first, any of them may have been started by an earlier leader.
-func (f *follower) reconcile(ctx context.Context, first bool) (seen int64, err error) {
+func (m *manager) reconcile(ctx context.Context, first bool) (seen int64, err error) {
 	var workers []*scheduler.Worker
-	if err := f.insist(ctx, func() error {
-		return f.svc.Read(ctx, func(s *scheduler.Scheduler) { workers, seen = s.Workers(0, math.MaxInt), s.LastEvent() })
+	if err := m.retryWhileUnavailable(ctx, func() error {
+		return m.svc.Read(ctx, func(s *scheduler.Scheduler) {
+			workers = s.Workers(0, math.MaxInt)
+			seen = s.LastEvent()
+		})
 	}); err != nil {
 		return 0, err
 	}
 	present := map[Worker]bool{}
 	for _, listed := range workers {
 		w := Worker{listed.ID, listed.Type}
-		if w.Type == "" || !f.Provisioner.Manages(w.Type) {
+		if w.Type == "" || !m.Provisioner.Manages(w.Type) {
 			continue
 		}
-		if present[w] = true; f.charges[w] == nil {
-			f.take(ctx, w, listed.State, first)
+		present[w] = true
+		if m.workers[w] == nil {
+			m.track(ctx, w, listed.State, first)
 		} else {
-			f.charges[w].learn(listed.State)
+			m.workers[w].observe(listed.State)
 		}
 	}
-	for w := range f.charges {
+	for w := range m.workers {
 		if !present[w] {
-			f.drop(w)
+			m.forget(w)
 		}
 	}
 	return seen, nil
 }
 
-// insist repeats a call for as long as the service is away for a moment.
-func (f *follower) insist(ctx context.Context, call func() error) error {
+// retryWhileUnavailable repeats a call while the service is unavailable or overloaded.
+func (m *manager) retryWhileUnavailable(ctx context.Context, call func() error) error {
 	const pause = 200 * time.Millisecond
 	for {
 		err := call()
@@ -180,7 +187,7 @@ func (f *follower) insist(ctx context.Context, call func() error) error {
 		}
 		select {
 		case <-time.After(pause):
-		case <-f.svc.Done():
+		case <-m.svc.Done():
 			return err
 		case <-ctx.Done():
 			return err

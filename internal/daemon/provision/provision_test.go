@@ -38,7 +38,8 @@ func (f *fake) Manages(workerType string) bool { return workerType == "w" }
 func (f *fake) Start(w Worker) <-chan error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.calls, f.results[w.ID] = append(f.calls, "start "+w.ID), make(chan error, 1)
+	f.calls = append(f.calls, "start "+w.ID)
+	f.results[w.ID] = make(chan error, 1)
 	return f.results[w.ID]
 }
 
@@ -46,7 +47,8 @@ func (f *fake) Stop(w Worker) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.calls = append(f.calls, "stop "+w.ID)
-	if f.stopFails--; f.stopFails >= 0 {
+	f.stopFails--
+	if f.stopFails >= 0 {
 		return errors.New("the cloud is busy")
 	}
 	return nil
@@ -138,7 +140,8 @@ func TestFailedStartIsReportedAndCleanedUp(t *testing.T) {
 		s.results["w-1"] <- errors.New("no\nquota" + strings.Repeat("é", 1000))
 		s.expect("start w-2", "stop w-1")
 		events, _, err := s.svc.Events(s.Context(), 1)
-		if check(s, err); events[0].Kind != scheduler.WorkerRemoved || !strings.HasPrefix(events[0].Cause, "no quota") {
+		check(s, err)
+		if events[0].Kind != scheduler.WorkerRemoved || !strings.HasPrefix(events[0].Cause, "no quota") {
 			s.Errorf("got the event %+v, want the removal with its cause", events[0])
 		}
 		s.results["w-2"] <- nil
@@ -221,11 +224,13 @@ func TestFailedStopIsTriedAgain(t *testing.T) {
 		s.stopFails = 2
 		s.lead(Options{})
 		time.Sleep(31 * time.Second)
-		if s.expect("stop w-1", "stop w-1"); s.workers() != 1 {
+		s.expect("stop w-1", "stop w-1")
+		if s.workers() != 1 {
 			s.Error("it was removed before it had stopped")
 		}
 		time.Sleep(time.Minute)
-		if s.expect("stop w-1"); s.workers() != 0 {
+		s.expect("stop w-1")
+		if s.workers() != 0 {
 			s.Error("it was not removed")
 		}
 	})

@@ -32,8 +32,8 @@ type Worker struct {
 // Share is the number of items of one kind that a worker holds.
 type Share struct{ Kind, Count int }
 
-// Holdings lists the shares of each worker.
-type Holdings [][]Share
+// Counts lists the shares of each worker.
+type Counts [][]Share
 
 // Problem is items to spread over workers that have room for all their slots.
 type Problem struct {
@@ -42,12 +42,12 @@ type Problem struct {
 }
 
 // Spread returns the least and the greatest load.
-func (p Problem) Spread(held Holdings) (lightest, heaviest int64) {
+func (p Problem) Spread(held Counts) (lightest, heaviest int64) {
 	loads := p.loads(held)
 	return slices.Min(loads), slices.Max(loads)
 }
 
-func (p Problem) loads(held Holdings) []int64 {
+func (p Problem) loads(held Counts) []int64 {
 	loads := make([]int64, len(held))
 	for w, shares := range held {
 		loads[w] = p.load(w, shares)
@@ -83,14 +83,14 @@ const (
 func (g goal) better(a, b int64) bool { return int64(g)*a > int64(g)*b }
 
 const (
-	patience      = 400     // failures in a row, after which few workers at a time are given up on
+	mostFailures  = 400     // in a row, after which all workers are repacked at once
 	firstEffort   = 2_000   // steps for one try at a few workers, which grow with the failures
 	largestSearch = 200_000 // workers times kinds; it bounds the depth of the recursion
 )
 
-type leveller struct {
+type improver struct {
 	Problem
-	held     Holdings
+	held     Counts
 	loads    []int64
 	heaviest *tournament.Tree
 	lightest *tournament.Tree
@@ -99,8 +99,8 @@ type leveller struct {
 
 // Improve lowers the heaviest load of held and then raises the lightest. It reports whether both
 // are proved to be the best.
-func (p Problem) Improve(held Holdings, budget *solve.Budget) (proved bool) {
-	l := &leveller{Problem: p, held: held, loads: p.loads(held), random: rand.New(rand.NewPCG(1, 1))}
+func (p Problem) Improve(held Counts, budget *solve.Budget) (proved bool) {
+	l := &improver{Problem: p, held: held, loads: p.loads(held), random: rand.New(rand.NewPCG(1, 1))}
 	l.heaviest = tournament.New(len(held), func(a, b int) bool { return l.loads[a] > l.loads[b] })
 	l.lightest = tournament.New(len(held), func(a, b int) bool { return l.loads[a] < l.loads[b] })
 	everyone := make([]int, len(held))
@@ -109,25 +109,25 @@ func (p Problem) Improve(held Holdings, budget *solve.Budget) (proved bool) {
 	}
 	all := p.newPool(everyone, held)
 	Within(budget, budget.Left/3*2, func(part *solve.Budget) {
-		proved = l.pursue(lowerHeaviest, all.heaviestAtLeast(), all, part)
+		proved = l.tighten(lowerHeaviest, all.heaviestAtLeast(), all, part)
 	})
-	return l.pursue(raiseLightest, all.lightestAtMost(l.loads[l.heaviest.Winner()]), all, budget) && proved
+	return l.tighten(raiseLightest, all.lightestAtMost(l.loads[l.heaviest.Winner()]), all, budget) && proved
 }
 
-// pursue moves the extreme load towards a bound that it cannot pass. It shares out anew what
-// the extreme worker and a few others hold, and in the end what all hold, which may prove the result.
-func (l *leveller) pursue(g goal, bound int64, all *pool, budget *solve.Budget) (proved bool) {
+// tighten moves the extreme load towards a bound that it cannot pass. It repacks the extreme
+// worker with a few others, and in the end all workers together, which may prove the result.
+func (l *improver) tighten(g goal, bound int64, all *pool, budget *solve.Budget) (proved bool) {
 	worst, best := l.heaviest, l.lightest
 	if g == raiseLightest {
 		worst, best = best, worst
 	}
-	for failures := 0; failures < patience && len(l.held) > 2; failures++ {
+	for failures := 0; failures < mostFailures && len(l.held) > 2; failures++ {
 		w := worst.Winner()
 		before := l.loads[w]
 		if !g.better(bound, before) {
 			return true
 		}
-		members := l.company(g, w, best.Winner(), failures)
+		members := l.neighbourhood(g, w, best.Winner(), failures)
 		cost := 0
 		for _, member := range members {
 			cost += 8 * (1 + len(l.held[member]))
@@ -136,18 +136,18 @@ func (l *leveller) pursue(g goal, bound int64, all *pool, budget *solve.Budget) 
 			return false
 		}
 		few := l.newPool(members, l.held)
-		if l.reshare(g, few, int64(cost+firstEffort*(1+failures/16)), budget) && len(members) == len(l.held) {
+		if l.repack(g, few, int64(cost+firstEffort*(1+failures/16)), budget) && len(members) == len(l.held) {
 			return true
 		}
 		if l.loads[w] != before {
 			failures = -1
 		}
 	}
-	return !g.better(bound, l.loads[worst.Winner()]) || l.reshare(g, all, budget.Left/4*3, budget)
+	return !g.better(bound, l.loads[worst.Winner()]) || l.repack(g, all, budget.Left/4*3, budget)
 }
 
-// company picks workers to trade with w: at first its opposite, then more and more at random.
-func (l *leveller) company(g goal, w, opposite, failures int) []int {
+// neighbourhood picks workers to repack with w: at first the one at the other extreme, then more and more at random.
+func (l *improver) neighbourhood(g goal, w, opposite, failures int) []int {
 	members := []int{w}
 	if failures == 0 && opposite != w {
 		return append(members, opposite)
@@ -165,9 +165,9 @@ func (l *leveller) company(g goal, w, opposite, failures int) []int {
 	return members
 }
 
-// reshare moves the extreme load of a pool as far as it can, by bisection, spending at most
+// repack moves the extreme load of a pool as far as it can, by bisection, spending at most
 // effort on each try. It reports whether the pool is proved to allow no better.
-func (l *leveller) reshare(g goal, p *pool, effort int64, budget *solve.Budget) (proved bool) {
+func (l *improver) repack(g goal, p *pool, effort int64, budget *solve.Budget) (proved bool) {
 	if len(p.members)*len(p.kinds) > largestSearch {
 		return false
 	}
@@ -177,7 +177,7 @@ func (l *leveller) reshare(g goal, p *pool, effort int64, budget *solve.Budget) 
 		bound = p.lightestAtMost(0)
 	}
 	proved = true
-	stride := int64(g) * p.grain
+	stride := int64(g) * p.gcd
 	for first := true; ; first = false {
 		extreme := l.loads[p.members[0]]
 		for _, w := range p.members {
@@ -197,15 +197,18 @@ func (l *leveller) reshare(g goal, p *pool, effort int64, budget *solve.Budget) 
 		if g == raiseLightest {
 			low, high = target, ceiling
 		}
-		var found Holdings
+		var found Counts
 		Within(budget, effort, func(part *solve.Budget) {
-			if found = p.pack(low, high, part); found == nil {
-				bound, proved = target-stride, part.Left > 0
+			found = p.pack(low, high, part)
+			if found == nil {
+				bound = target - stride
+				proved = part.Left > 0
 			}
 		})
 		for i, shares := range found {
 			w := p.members[i]
-			l.held[w], l.loads[w] = shares, l.load(w, shares)
+			l.held[w] = shares
+			l.loads[w] = l.load(w, shares)
 			l.heaviest.Update(w)
 			l.lightest.Update(w)
 		}

@@ -37,18 +37,21 @@ func randomProblem(r *rand.Rand) (p Problem) {
 // counts is by worker and kind.
 func fits(p Problem, counts [][]int, n int) bool {
 	for w, ofKind := range counts {
-		slots, seats, inUnit, anchor := 0, 0, 0, 0
+		slots, groupSlots, inUnit, anchor := 0, 0, 0, 0
 		for k, kind := range p.Kinds[:n] {
 			if k == 0 || kind.Group != p.Kinds[k-1].Group {
-				seats, anchor = 0, kind.Unit
+				groupSlots = 0
+				anchor = kind.Unit
 			}
 			if k == 0 || kind.Unit != p.Kinds[k-1].Unit {
 				inUnit = 0
 			}
-			if inUnit += ofKind[k]; kind.Unit == anchor {
-				slots, seats = slots+ofKind[k], inUnit
+			inUnit += ofKind[k]
+			if kind.Unit == anchor {
+				slots += ofKind[k]
+				groupSlots = inUnit
 			}
-			if inUnit > seats || slots > p.Workers[w].Room {
+			if inUnit > groupSlots || slots > p.Workers[w].Room {
 				return false
 			}
 		}
@@ -65,7 +68,7 @@ func noCounts(p Problem) [][]int {
 }
 
 func exhaust(p Problem) (lightest, heaviest int64) {
-	counts, loads := noCounts(p), p.loads(make(Holdings, len(p.Workers)))
+	counts, loads := noCounts(p), p.loads(make(Counts, len(p.Workers)))
 	heaviest = 1 << 60
 	var give func(k, given, from int)
 	give = func(k, given, from int) {
@@ -78,11 +81,13 @@ func exhaust(p Problem) (lightest, heaviest int64) {
 			give(k+1, 0, 0)
 		default:
 			for w := from; w < len(loads); w++ {
-				counts[w][k], loads[w] = counts[w][k]+1, loads[w]+p.Kinds[k].Weight
+				counts[w][k]++
+				loads[w] += p.Kinds[k].Weight
 				if loads[w] <= heaviest && fits(p, counts, k+1) {
 					give(k, given+1, w)
 				}
-				counts[w][k], loads[w] = counts[w][k]-1, loads[w]-p.Kinds[k].Weight
+				counts[w][k]--
+				loads[w] -= p.Kinds[k].Weight
 			}
 		}
 	}
@@ -90,7 +95,7 @@ func exhaust(p Problem) (lightest, heaviest int64) {
 	return lightest, heaviest
 }
 
-func checkHoldings(t *testing.T, p Problem, held Holdings) {
+func checkHoldings(t *testing.T, p Problem, held Counts) {
 	t.Helper()
 	counts, totals := noCounts(p), make([]int, len(p.Kinds))
 	for w, shares := range held {
@@ -107,7 +112,7 @@ func checkHoldings(t *testing.T, p Problem, held Holdings) {
 func TestImproveEqualsExhaustiveSearch(t *testing.T) {
 	for seed := range uint64(1500) {
 		p := randomProblem(rand.New(rand.NewPCG(seed, 1)))
-		held := p.Deal()
+		held := p.Greedy()
 		checkHoldings(t, p, held)
 		proved := p.Improve(held, &solve.Budget{Left: 10_000_000})
 		checkHoldings(t, p, held)

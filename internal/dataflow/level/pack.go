@@ -11,18 +11,18 @@ import (
 // It fills one worker after another, and tries even shares first.
 type packer struct {
 	*pool
-	low, high int64
-	budget    *solve.Budget
-	left      []int // by kind
-	slotsLeft []int // by group
-	turns     []turn
-	found     Holdings
-	hopeless  map[string]bool // a worker and what was left for it and those after it
-	key       []byte
+	low, high  int64
+	budget     *solve.Budget
+	left       []int // by kind
+	slotsLeft  []int // by group
+	stages     []stage
+	found      Counts
+	infeasible map[string]bool // states known to fail: a worker, and the items left for it and those after it
+	key        []byte
 }
 
-// turn is the filling of one worker.
-type turn struct {
+// stage is the filling of one worker.
+type stage struct {
 	member int
 
 	// Of this worker and those after it.
@@ -35,49 +35,49 @@ type turn struct {
 	share          float64
 	leastSlots     int
 	mustTake       int // a kind, or -1
-	byGroup        []groupOutlook
-	byKind         []kindOutlook
+	byGroup        []groupsLeft
+	byKind         []kindsLeft
 }
 
-// groupOutlook is what is left of the groups after one.
-type groupOutlook struct {
+// groupsLeft is what is left of the groups after one.
+type groupsLeft struct {
 	slots                int
 	weight               int64
 	lightSlot, heavySlot int64
 }
 
-// kindOutlook is what the kinds after one have left, and the least and most that the worker can take of it.
-type kindOutlook struct{ weight, least, most int64 }
+// kindsLeft is what the kinds after one have left, and the least and most that the worker can take of it.
+type kindsLeft struct{ weight, least, most int64 }
 
 // progress is how far the filling of a worker has come.
 type progress struct {
-	load          int64
-	slots         int // in all, with those of the current group
-	group, seats  int // the current group, and the slots taken of it
-	taken, passed int // items of the current unit
+	load              int64
+	slots             int // in all, with those of the current group
+	group, groupSlots int // the current group, and the slots taken of it
+	taken, passed     int // items of the current unit
 }
 
 // pack returns what each member holds, or nil if there is no way or the budget has run out.
-func (p *pool) pack(low, high int64, budget *solve.Budget) Holdings {
+func (p *pool) pack(low, high int64, budget *solve.Budget) Counts {
 	if !budget.Spend(len(p.members) * (4 + len(p.kinds)/4)) {
 		return nil
 	}
-	k := &packer{pool: p, low: low, high: high, budget: budget, hopeless: map[string]bool{}}
+	k := &packer{pool: p, low: low, high: high, budget: budget, infeasible: map[string]bool{}}
 	for _, kind := range p.kinds {
 		k.left = append(k.left, kind.Count)
 	}
 	for _, g := range p.groups {
 		k.slotsLeft = append(k.slotsLeft, g.slots)
 	}
-	k.found = make(Holdings, len(p.members))
-	k.turns = make([]turn, len(p.members)+1)
+	k.found = make(Counts, len(p.members))
+	k.stages = make([]stage, len(p.members)+1)
 	for i := len(p.members) - 1; i >= 0; i-- {
-		worker, next := p.workers[i], &k.turns[i+1]
+		worker, next := p.workers[i], &k.stages[i+1]
 		need, capacity := max(0, low-worker.Base), min(high-worker.Base, p.most(worker.Room))
 		if need > capacity || need+next.need > p.weight {
 			return nil
 		}
-		k.turns[i] = turn{
+		k.stages[i] = stage{
 			member:   i,
 			need:     next.need + need,
 			capacity: min(next.capacity+capacity, p.weight),
@@ -96,7 +96,7 @@ func (k *packer) fillWorker(member int, rest int64) bool {
 	if member == len(k.members) {
 		return true
 	}
-	t, next, base := &k.turns[member], &k.turns[member+1], k.workers[member].Base
+	t, next, base := &k.stages[member], &k.stages[member+1], k.workers[member].Base
 	t.rest = rest
 	t.low = max(0, k.low-base, rest-next.capacity)
 	t.high = min(k.high-base, rest-next.need)
@@ -107,27 +107,28 @@ func (k *packer) fillWorker(member int, rest int64) bool {
 	for _, count := range k.left {
 		k.key = binary.AppendUvarint(k.key, uint64(count))
 	}
-	if k.hopeless[string(k.key)] {
+	if k.infeasible[string(k.key)] {
 		return false
 	}
 	key := string(k.key)
 	t.aim = min(max((rest+t.bases)/int64(len(k.members)-member)-base, t.low), t.high)
 	t.share = float64(t.aim) / float64(max(rest, 1))
-	t.leastSlots = k.survey(t) - next.room
+	t.leastSlots = k.summarize(t) - next.room
 	if k.fillGroup(t, progress{}) {
 		return true
 	}
-	k.hopeless[key] = true
+	k.infeasible[key] = true
 	return false
 }
 
-// survey fills in what a turn knows of the groups, and returns the slots that are left.
-func (k *packer) survey(t *turn) int {
+// summarize fills in what a stage knows of the groups, and returns the slots that are left.
+func (k *packer) summarize(t *stage) int {
 	if t.byKind == nil {
-		t.byGroup, t.byKind = make([]groupOutlook, len(k.groups)), make([]kindOutlook, len(k.kinds))
+		t.byGroup = make([]groupsLeft, len(k.groups))
+		t.byKind = make([]kindsLeft, len(k.kinds))
 	}
 	t.mustTake = -1
-	after := groupOutlook{lightSlot: k.weight}
+	after := groupsLeft{lightSlot: k.weight}
 	for g := len(k.groups) - 1; g >= 0; g-- {
 		t.byGroup[g] = after
 		if k.slotsLeft[g] == 0 {
@@ -146,13 +147,14 @@ func (k *packer) survey(t *turn) int {
 			}
 		}
 		after.slots += k.slotsLeft[g]
-		after.lightSlot, after.heavySlot = min(after.lightSlot, k.groups[g].floor), max(after.heavySlot, heavySlot)
+		after.lightSlot = min(after.lightSlot, k.groups[g].floor)
+		after.heavySlot = max(after.heavySlot, heavySlot)
 	}
 	return after.slots
 }
 
 // fillGroup chooses how many slots of the current group the worker takes.
-func (k *packer) fillGroup(t *turn, at progress) bool {
+func (k *packer) fillGroup(t *stage, at progress) bool {
 	if at.group == len(k.groups) {
 		return at.load >= t.low && k.fillWorker(t.member+1, t.rest-at.load)
 	}
@@ -164,23 +166,23 @@ func (k *packer) fillGroup(t *turn, at progress) bool {
 	}
 	most = int(min(int64(most), (t.high-at.load)/g.floor))
 	wanted := t.aim - at.load - int64(t.share*float64(later.weight))
-	for seats := range outwards(nearest(wanted, g.meanSlot()), int64(least), int64(most)) {
+	for groupSlots := range outwards(nearest(wanted, g.meanSlot()), int64(least), int64(most)) {
 		if !k.budget.Spend(1 + g.end - g.first) {
 			break
 		}
-		after := kindOutlook{
+		after := kindsLeft{
 			weight: later.weight,
-			least:  timesUpTo(max(0, t.leastSlots-at.slots-seats), later.lightSlot, later.weight),
-			most:   timesUpTo(room-seats, later.heavySlot, later.weight),
+			least:  timesUpTo(max(0, t.leastSlots-at.slots-groupSlots), later.lightSlot, later.weight),
+			most:   timesUpTo(room-groupSlots, later.heavySlot, later.weight),
 		}
 		for i := g.end - 1; i >= g.first; i-- {
 			t.byKind[i] = after
 			after.weight += int64(k.left[i]) * k.kinds[i].Weight
-			after.least += int64(max(0, k.left[i]-(slots-seats))) * k.kinds[i].Weight
-			after.most += int64(min(k.left[i], seats)) * k.kinds[i].Weight
+			after.least += int64(max(0, k.left[i]-(slots-groupSlots))) * k.kinds[i].Weight
+			after.most += int64(min(k.left[i], groupSlots)) * k.kinds[i].Weight
 		}
-		k.slotsLeft[at.group] = slots - seats
-		if k.fillKind(t, g.first, progress{load: at.load, slots: at.slots + seats, group: at.group, seats: seats}) {
+		k.slotsLeft[at.group] = slots - groupSlots
+		if k.fillKind(t, g.first, progress{load: at.load, slots: at.slots + groupSlots, group: at.group, groupSlots: groupSlots}) {
 			return true
 		}
 	}
@@ -189,17 +191,18 @@ func (k *packer) fillGroup(t *turn, at progress) bool {
 }
 
 // fillKind chooses how many items of kind i the worker takes.
-func (k *packer) fillKind(t *turn, i int, at progress) bool {
+func (k *packer) fillKind(t *stage, i int, at progress) bool {
 	if i == k.groups[at.group].end {
 		at.group++
 		return k.fillGroup(t, at)
 	}
 	kind, later, left := k.kinds[i], t.byKind[i], k.left[i]
 	if i > 0 && kind.Unit != k.kinds[i-1].Unit {
-		at.taken, at.passed = 0, 0
+		at.taken = 0
+		at.passed = 0
 	}
 	// What the worker passes over must fit in the slots that it leaves.
-	least, most := int64(max(0, left+at.passed-k.slotsLeft[at.group])), int64(min(left, at.seats-at.taken))
+	least, most := int64(max(0, left+at.passed-k.slotsLeft[at.group])), int64(min(left, at.groupSlots-at.taken))
 	if i == t.mustTake {
 		least = max(least, 1)
 	}
@@ -219,7 +222,8 @@ func (k *packer) fillKind(t *turn, i int, at progress) bool {
 		}
 		next := at
 		next.load += int64(count) * kind.Weight
-		next.taken, next.passed = at.taken+count, at.passed+left-count
+		next.taken = at.taken + count
+		next.passed = at.passed + left - count
 		k.left[i] = left - count
 		if k.fillKind(t, i+1, next) {
 			if count > 0 {

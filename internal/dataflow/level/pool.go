@@ -18,7 +18,7 @@ type pool struct {
 	layers  []layer
 	slots   int
 	weight  int64
-	grain   int64 // every load is a multiple of it
+	gcd     int64 // every load is a multiple of it
 }
 
 // layer is a run of slots of equal weight, when each unit has its items in the first slots of its
@@ -30,7 +30,7 @@ type layer struct {
 	weightBefore int64
 }
 
-func (p Problem) newPool(members []int, held Holdings) *pool {
+func (p Problem) newPool(members []int, held Counts) *pool {
 	slices.SortFunc(members, func(a, b int) int {
 		x, y := p.Workers[a], p.Workers[b]
 		return cmp.Or(cmp.Compare(x.Room, y.Room), cmp.Compare(y.Base, x.Base), cmp.Compare(a, b))
@@ -39,7 +39,7 @@ func (p Problem) newPool(members []int, held Holdings) *pool {
 	counts := map[int]int{}
 	for _, w := range members {
 		q.workers = append(q.workers, p.Workers[w])
-		q.grain = solve.GCD(q.grain, p.Workers[w].Base)
+		q.gcd = solve.GCD(q.gcd, p.Workers[w].Base)
 		for _, share := range held[w] {
 			if counts[share.Kind] == 0 {
 				q.origin = append(q.origin, share.Kind)
@@ -52,9 +52,9 @@ func (p Problem) newPool(members []int, held Holdings) *pool {
 		kind := p.Kinds[k]
 		kind.Count = counts[k]
 		q.kinds = append(q.kinds, kind)
-		q.grain = solve.GCD(q.grain, kind.Weight)
+		q.gcd = solve.GCD(q.gcd, kind.Weight)
 	}
-	q.grain = max(q.grain, 1)
+	q.gcd = max(q.gcd, 1)
 	q.groups = groupsOf(q.kinds)
 	for _, g := range q.groups {
 		q.layers = append(q.layers, layersOf(q.kinds[g.first:g.end])...)
@@ -62,8 +62,10 @@ func (p Problem) newPool(members []int, held Holdings) *pool {
 	slices.SortFunc(q.layers, func(a, b layer) int { return cmp.Compare(b.weight, a.weight) })
 	for i := range q.layers {
 		l := &q.layers[i]
-		l.slotsBefore, l.weightBefore = q.slots, q.weight
-		q.slots, q.weight = q.slots+l.slots, q.weight+int64(l.slots)*l.weight
+		l.slotsBefore = q.slots
+		l.weightBefore = q.weight
+		q.slots += l.slots
+		q.weight += int64(l.slots) * l.weight
 	}
 	for i := range q.workers {
 		q.workers[i].Room = min(q.workers[i].Room, q.slots)
@@ -113,7 +115,9 @@ func (p *pool) least(slots int) int64 { return p.weight - p.most(p.slots-slots) 
 func (p *pool) bases() (least, most, sum int64) {
 	least = p.workers[0].Base
 	for _, worker := range p.workers {
-		least, most, sum = min(least, worker.Base), max(most, worker.Base), sum+worker.Base
+		least = min(least, worker.Base)
+		most = max(most, worker.Base)
+		sum += worker.Base
 	}
 	return least, most, sum
 }
@@ -129,10 +133,11 @@ func (p *pool) heaviestAtLeast() int64 {
 		others := int64(len(p.workers) - i)
 		slots := int(divideUp(int64(p.slots-room), others))
 		bound = max(bound, divideUp(p.weight-p.most(room)+bases, others), leastBase+p.least(slots))
-		room, bases = min(p.slots, room+worker.Room), bases-worker.Base
+		room = min(p.slots, room+worker.Room)
+		bases -= worker.Base
 	}
 	// Some worker has its share of the heaviest items, and slots to hold them.
-	var riders []Kind
+	var items []Kind
 	for _, g := range p.groups {
 		for _, kind := range p.kinds[g.first:g.end] {
 			if kind.Unit == p.kinds[g.first].Unit {
@@ -140,16 +145,16 @@ func (p *pool) heaviestAtLeast() int64 {
 			}
 			each := divideUp(int64(kind.Count), int64(len(p.workers)))
 			bound = max(bound, leastBase+each*(kind.Weight+g.floor))
-			riders = append(riders, kind)
+			items = append(items, kind)
 		}
 	}
-	slices.SortFunc(riders, func(a, b Kind) int { return cmp.Compare(b.Weight, a.Weight) })
+	slices.SortFunc(items, func(a, b Kind) int { return cmp.Compare(b.Weight, a.Weight) })
 	var count int64
-	for _, kind := range riders {
+	for _, kind := range items {
 		count += int64(kind.Count)
 		bound = max(bound, leastBase+divideUp(count, int64(len(p.workers)))*kind.Weight)
 	}
-	return divideUp(bound, p.grain) * p.grain
+	return divideUp(bound, p.gcd) * p.gcd
 }
 
 // lightestAtMost returns a load that some worker cannot pass, if another has at least heaviest.
@@ -161,10 +166,11 @@ func (p *pool) lightestAtMost(heaviest int64) int64 {
 	}
 	room, bases := 0, int64(0)
 	for i, worker := range p.workers {
-		room, bases = min(p.slots, room+worker.Room), bases+worker.Base
+		room = min(p.slots, room+worker.Room)
+		bases += worker.Base
 		bound = min(bound, worker.Base+p.most(worker.Room), (bases+p.most(room))/int64(i+1))
 	}
-	return bound / p.grain * p.grain
+	return bound / p.gcd * p.gcd
 }
 
 // divideUp divides by a positive number, and rounds up.

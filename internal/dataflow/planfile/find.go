@@ -52,10 +52,12 @@ func findEmbedded(data []byte) (document.Node, error) {
 		switch {
 		case !closed:
 			// It is a plan that is cut short, or else a stray brace before one.
-			if _, err = parsePart(data, start, end); err == nil {
+			_, err = parsePart(data, start, end)
+			if err == nil {
 				err = errNoPlan
 			}
-			from, unclosed = start+1, unclosed+1
+			from = start + 1
+			unclosed++
 		case end <= nodes:
 			from = end
 		case nodesKey.Match(data[end:]):
@@ -83,7 +85,7 @@ func lineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
 }
 
-// objectEnd returns the offset after the brace that closes the one at start, or else where that proved hopeless.
+// objectEnd returns the offset after the brace that closes the one at start, or else the offset at which the search gave up.
 func objectEnd(data []byte, start int) (end int, closed bool) {
 	depth, inString := 0, false
 	for i := start; i < len(data); i++ {
@@ -98,7 +100,8 @@ func objectEnd(data []byte, start int) (end int, closed bool) {
 		case c == '{':
 			depth++
 		case c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1, true
 			}
 		}

@@ -27,7 +27,8 @@ func (f *File) readFlink(root *document.Node) (nodes []node, err error) {
 		if plan.Get("nodes") == nil {
 			return nil, plan.Blame(errors.New(`has no "nodes"; save the plan again once the job has started`))
 		}
-		if nodes, err = f.readFlink(plan); err != nil {
+		nodes, err = f.readFlink(plan)
+		if err != nil {
 			return nil, plan.Blame(err)
 		}
 		return nodes, nil
@@ -152,7 +153,8 @@ var (
 // describedOperators returns the operators of a job vertex, which Flink draws as a tree in HTML.
 func describedOperators(description string) (operators []string) {
 	for _, line := range operatorBreak.Split(description, -1) {
-		if line = strings.TrimSpace(treeBranch.ReplaceAllString(html.UnescapeString(line), "")); line != "" {
+		line = strings.TrimSpace(treeBranch.ReplaceAllString(html.UnescapeString(line), ""))
+		if line != "" {
 			operators = append(operators, line)
 		}
 	}

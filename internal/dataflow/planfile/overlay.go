@@ -67,7 +67,8 @@ func (o *Overlay) apply(nodes []node) error {
 	for _, e := range o.entries {
 		matches, said := byID[e.key], ofID
 		if matches == nil {
-			matches, said = byName[e.key], ofName
+			matches = byName[e.key]
+			said = ofName
 		}
 		if matches == nil {
 			return e.unmatched(slices.Concat(slices.Sorted(maps.Keys(byName)), slices.Sorted(maps.Keys(byID))))

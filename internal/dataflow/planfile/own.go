@@ -96,7 +96,8 @@ func readSetting(m *document.Node, v *dataflow.Vertex, known []string) (err erro
 		v.Parallelism, err = readParallelism(m)
 	case "weight":
 		var number float64
-		if number, err = m.Float(); err == nil {
+		number, err = m.Float()
+		if err == nil {
 			v.Weight, err = dataflow.WeightOf(number)
 		}
 	case "sharing_group":

@@ -68,18 +68,21 @@ func Parse(data []byte, options Options) (*File, error) {
 	vertices := make([]dataflow.Vertex, len(nodes))
 	for i, n := range nodes {
 		if n.Parallelism < 1 {
-			if n.Parallelism = options.DefaultParallelism; n.Parallelism == 0 {
+			n.Parallelism = options.DefaultParallelism
+			if n.Parallelism == 0 {
 				return nil, fmt.Errorf("%v: its parallelism is missing or below 1; set it, or give a default parallelism", n.Vertex)
 			}
 		}
 		vertices[i] = n.Vertex
 	}
 	if !options.NoChaining && slices.ContainsFunc(nodes, func(n node) bool { return n.chainable }) {
-		if vertices, err = chain(vertices, nodes); err != nil {
+		vertices, err = chain(vertices, nodes)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if file.Job, err = dataflow.NewJob(vertices); err != nil {
+	file.Job, err = dataflow.NewJob(vertices)
+	if err != nil {
 		return nil, err
 	}
 	return file, nil
@@ -100,7 +103,8 @@ func readNodes(list *document.Node, read func(item *document.Node) (node, error)
 			return errors.New(`"id" is missing; add it`)
 		}
 		if id := item.Get("id"); err != nil && id != nil {
-			if n.ID, _ = id.Text(); n.ID != "" {
+			n.ID, _ = id.Text()
+			if n.ID != "" {
 				return naming(dataflow.Vertex{ID: n.ID}, err)
 			}
 		}

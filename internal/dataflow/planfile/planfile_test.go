@@ -63,7 +63,8 @@ func outline(t *testing.T, plan, overlay string, options Options) (lines []strin
 
 func parse(plan, overlay string, options Options) (file *File, err error) {
 	if overlay != "" {
-		if options.Overlay, err = ParseOverlay([]byte(overlay)); err != nil {
+		options.Overlay, err = ParseOverlay([]byte(overlay))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,8 @@ func ParseWorkers(list string) (workers []dataflow.Worker, err error) {
 		if !countOK || !slotsOK {
 			return nil, fmt.Errorf("%s is not a number of slots above 0; write 2,2,4 for three workers, or 2000x8 for 2000 workers of 8 slots", quote(term))
 		}
-		if workers, err = addWorkers(workers, count, slots); err != nil {
+		workers, err = addWorkers(workers, count, slots)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -38,7 +38,8 @@ func writeJSON(out *bufio.Writer, r Report) error {
 		document.Modes = append(document.Modes, newPlacementJSON(r.Job, p))
 	}
 	if len(document.Modes) == 1 {
-		document.placementJSON, document.Modes = document.Modes[0], nil
+		document.placementJSON = document.Modes[0]
+		document.Modes = nil
 	}
 	data, err := json.Marshal(document)
 	if err != nil {
@@ -70,7 +71,8 @@ func newPlacementJSON(job *dataflow.Job, p *dataflow.Placement) *placementJSON {
 		WorkerOfSlot:   p.WorkerOf,
 	}
 	if p.Options.Mode == dataflow.ModeOptimal {
-		result.Sharing, result.Search = "", &p.Search
+		result.Sharing = ""
+		result.Search = &p.Search
 	}
 	for s, slot := range p.Slots {
 		result.Slots[s] = make([]string, len(slot.Tasks))

@@ -93,7 +93,8 @@ func (r Report) workerTable() table {
 		if last := t[len(t)-1]; slices.Equal(last[1:], row[1:]) {
 			last[0] = fmt.Sprintf("%d-%d", first, w)
 		} else {
-			t, first = append(t, row), w
+			t = append(t, row)
+			first = w
 		}
 	}
 	return t

@@ -24,7 +24,9 @@ func TestWinnerIsTheFirstOfTheBest(t *testing.T) {
 				break
 			}
 			i := r.IntN(n)
-			if values[i], out[i] = r.IntN(4), r.IntN(2) == 0; out[i] {
+			values[i] = r.IntN(4)
+			out[i] = r.IntN(2) == 0
+			if out[i] {
 				tree.Withdraw(i)
 			} else {
 				tree.Update(i)

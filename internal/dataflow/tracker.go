@@ -1,7 +1,7 @@
 package dataflow
 
-// board is an arrangement, whole or in part, whose loads and channels follow each move.
-type board struct {
+// tracker is an arrangement, whole or in part, whose loads and crossing channels are updated at each move.
+type tracker struct {
 	*model
 	arrangement
 	loads     []int64 // by worker
@@ -9,7 +9,7 @@ type board struct {
 	placed    []int      // by vertex: its tasks that have a slot
 	onWorker  table      // by worker and vertex: how many tasks
 	inSlot    table      // by slot and vertex: the index of the task plus 1, or 0
-	tallies   []crossing // by edge: of the channels whose ends both have a slot
+	byEdge    []crossing // by edge: of the channels whose ends both have a slot
 	crossing  crossing   // their sum
 }
 
@@ -25,10 +25,10 @@ func (c crossing) less(other crossing) bool {
 	return c.workers < other.workers || c.workers == other.workers && c.slots < other.slots
 }
 
-// newBoard returns a board with only the pinned slots on it.
-func (m *model) newBoard() *board {
+// newTracker returns a tracker that holds only the pinned slots.
+func (m *model) newTracker() *tracker {
 	start := m.blank()
-	b := &board{
+	k := &tracker{
 		model:       m,
 		arrangement: m.blank(),
 		loads:       make([]int64, len(m.workers)),
@@ -36,75 +36,76 @@ func (m *model) newBoard() *board {
 		placed:      make([]int, len(m.vertices)),
 		onWorker:    newTable(len(m.workers), len(m.vertices)),
 		inSlot:      newTable(m.Slots(), len(m.vertices)),
-		tallies:     make([]crossing, len(m.edges)),
+		byEdge:      make([]crossing, len(m.edges)),
 	}
 	for w, worker := range m.workers {
-		b.loads[w] = int64(worker.Load)
+		k.loads[w] = int64(worker.Load)
 	}
-	for t := range b.slotOf {
-		b.slotOf[t] = nowhere
+	for t := range k.slotOf {
+		k.slotOf[t] = nowhere
 	}
 	for v, vertex := range m.vertices {
 		for i, s := range m.tasksOf(v, start.slotOf) {
 			if s != nowhere {
-				b.slotLoads[s] += int64(vertex.Weight)
-				b.count(Task{v, i}, s, 1)
+				k.slotLoads[s] += int64(vertex.Weight)
+				k.count(Task{v, i}, s, 1)
 			}
 		}
 	}
-	return b
+	return k
 }
 
 // put places a piece in a slot that has a worker.
-func (b *board) put(p *piece, slot int) { b.shift(p, slot, 1) }
+func (k *tracker) put(p *piece, slot int) { k.shift(p, slot, 1) }
 
-// lift takes a piece off the board.
-func (b *board) lift(p *piece) { b.shift(p, b.slotOfPiece(b.arrangement, p), -1) }
+// remove takes a piece out of its slot.
+func (k *tracker) remove(p *piece) { k.shift(p, k.slotOfPiece(k.arrangement, p), -1) }
 
-func (b *board) shift(p *piece, slot, sign int) {
-	b.loads[b.workerOf[slot]] += int64(sign) * p.charge
-	b.slotLoads[slot] += int64(sign) * p.charge
+func (k *tracker) shift(p *piece, slot, sign int) {
+	k.loads[k.workerOf[slot]] += int64(sign) * p.load
+	k.slotLoads[slot] += int64(sign) * p.load
 	for _, t := range p.tasks {
-		b.count(t, slot, sign)
+		k.count(t, slot, sign)
 	}
 }
 
 // count adds a task to a slot if sign is 1, and takes it out if sign is -1.
-func (b *board) count(t Task, slot, sign int) {
-	w := b.workerOf[slot]
-	for _, i := range b.touching[t.Vertex] {
+func (k *tracker) count(t Task, slot, sign int) {
+	w := k.workerOf[slot]
+	for _, i := range k.touching[t.Vertex] {
 		var c crossing
-		if e := &b.edges[i]; e.pointwise {
+		if e := &k.edges[i]; e.pointwise {
 			vertex, first, end := e.peers(t)
-			for _, s := range b.tasksOf(vertex, b.slotOf)[first:end] {
+			for _, s := range k.tasksOf(vertex, k.slotOf)[first:end] {
 				if s != nowhere && s != slot {
 					c.slots++
-					if b.workerOf[s] != w {
+					if k.workerOf[s] != w {
 						c.workers++
 					}
 				}
 			}
 		} else {
 			vertex := e.from + e.to - t.Vertex
-			c.workers = int64(b.placed[vertex] - b.onWorker.at(w, vertex))
-			c.slots = int64(b.placed[vertex] - min(1, b.inSlot.at(slot, vertex)))
+			c.workers = int64(k.placed[vertex] - k.onWorker.at(w, vertex))
+			c.slots = int64(k.placed[vertex] - min(1, k.inSlot.at(slot, vertex)))
 		}
 		c = crossing{int64(sign) * c.workers, int64(sign) * c.slots}
-		b.tallies[i].add(c)
-		b.crossing.add(c)
+		k.byEdge[i].add(c)
+		k.crossing.add(c)
 	}
-	b.placed[t.Vertex] += sign
-	b.onWorker.add(w, t.Vertex, sign)
-	b.inSlot.add(slot, t.Vertex, sign*(t.Index+1))
-	if b.slotOf[b.number(t)] = slot; sign < 0 {
-		b.slotOf[b.number(t)] = nowhere
+	k.placed[t.Vertex] += sign
+	k.onWorker.add(w, t.Vertex, sign)
+	k.inSlot.add(slot, t.Vertex, sign*(t.Index+1))
+	if sign < 0 {
+		slot = nowhere
 	}
+	k.slotOf[k.number(t)] = slot
 }
 
 // occupant returns the piece of a unit that is in a slot, or nowhere. It needs a model in which tasks move.
-func (b *board) occupant(slot, unit int) int {
-	u := &b.units[unit]
-	if index := b.inSlot.at(slot, u.widest); index > 0 {
+func (k *tracker) occupant(slot, unit int) int {
+	u := &k.units[unit]
+	if index := k.inSlot.at(slot, u.widest); index > 0 {
 		return u.first + index - 1
 	}
 	return nowhere
@@ -137,7 +138,10 @@ func (t *table) add(row, column, amount int) {
 	cell := int64(row)*t.columns + int64(column)
 	if t.dense != nil {
 		t.dense[cell] += int32(amount)
-	} else if t.sparse[cell] += int32(amount); t.sparse[cell] == 0 {
+		return
+	}
+	t.sparse[cell] += int32(amount)
+	if t.sparse[cell] == 0 {
 		delete(t.sparse, cell)
 	}
 }

@@ -25,7 +25,8 @@ func groupsOf(kinds []Kind) []group {
 		g.end = i + 1
 		g.weight += int64(kind.Count) * kind.Weight
 		if kind.Unit == kinds[g.first].Unit {
-			g.slots, g.floor = g.slots+kind.Count, kind.Weight
+			g.slots += kind.Count
+			g.floor = kind.Weight
 		}
 	}
 	return groups
@@ -33,53 +34,56 @@ func groupsOf(kinds []Kind) []group {
 
 func (g group) meanSlot() int64 { return g.weight / int64(g.slots) }
 
-// seats is the slots that one worker has of a group.
-type seats struct{ worker, slots int }
+// slotCount is the slots that one worker has of a group.
+type slotCount struct{ worker, slots int }
 
-// Deal returns a good start: each slot, and then each item, goes to the lightest worker with room.
-func (p Problem) Deal() Holdings {
+// Greedy returns a good start: each slot, and then each item, goes to the lightest worker with room.
+func (p Problem) Greedy() Counts {
 	groups := groupsOf(p.Kinds)
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.meanSlot(), a.meanSlot()) })
-	held := make(Holdings, len(p.Workers))
+	held := make(Counts, len(p.Workers))
 	loads := p.loads(held)
-	for g, holders := range p.dealSlots(groups, loads) {
-		p.dealItems(groups[g], holders, loads, held)
+	for g, holders := range p.assignSlots(groups, loads) {
+		p.assignItems(groups[g], holders, loads, held)
 	}
 	return held
 }
 
-// dealSlots returns who has the slots of each group. It adds their mean weight to loads.
-func (p Problem) dealSlots(groups []group, loads []int64) [][]seats {
+// assignSlots returns who has the slots of each group. It adds their mean weight to loads.
+func (p Problem) assignSlots(groups []group, loads []int64) [][]slotCount {
 	lightest := tournament.New(len(loads), func(a, b int) bool { return loads[a] < loads[b] })
 	for w, worker := range p.Workers {
 		if worker.Room == 0 {
 			lightest.Withdraw(w)
 		}
 	}
-	holders := make([][]seats, len(groups))
+	holders := make([][]slotCount, len(groups))
 	used, ofGroup := make([]int, len(loads)), make([]int, len(loads))
 	for g, group := range groups {
 		for range group.slots {
 			w := lightest.Winner()
-			if ofGroup[w]++; ofGroup[w] == 1 {
-				holders[g] = append(holders[g], seats{worker: w})
+			ofGroup[w]++
+			if ofGroup[w] == 1 {
+				holders[g] = append(holders[g], slotCount{worker: w})
 			}
 			loads[w] += group.meanSlot()
-			if used[w]++; used[w] == p.Workers[w].Room {
+			used[w]++
+			if used[w] == p.Workers[w].Room {
 				lightest.Withdraw(w)
 			} else {
 				lightest.Update(w)
 			}
 		}
 		for i, holder := range holders[g] {
-			holders[g][i].slots, ofGroup[holder.worker] = ofGroup[holder.worker], 0
+			holders[g][i].slots = ofGroup[holder.worker]
+			ofGroup[holder.worker] = 0
 		}
 	}
 	return holders
 }
 
-// dealItems hands out the items of a group, and puts their weight in loads in place of the mean.
-func (p Problem) dealItems(g group, holders []seats, loads []int64, held Holdings) {
+// assignItems hands out the items of a group, and puts their weight in loads in place of the mean.
+func (p Problem) assignItems(g group, holders []slotCount, loads []int64, held Counts) {
 	for _, holder := range holders {
 		loads[holder.worker] -= int64(holder.slots) * (g.meanSlot() - g.floor)
 	}
@@ -96,7 +100,8 @@ func (p Problem) dealItems(g group, holders []seats, loads []int64, held Holding
 			w := holders[h].worker
 			held.Add(w, k)
 			loads[w] += kind.Weight
-			if ofUnit[h]++; ofUnit[h] == 1 {
+			ofUnit[h]++
+			if ofUnit[h] == 1 {
 				served = append(served, h)
 			}
 			if ofUnit[h] == holders[h].slots {
@@ -118,7 +123,7 @@ func (p Problem) dealItems(g group, holders []seats, loads []int64, held Holding
 }
 
 // Add gives a worker one more item. The items of a kind must be added one after another.
-func (h Holdings) Add(worker, kind int) {
+func (h Counts) Add(worker, kind int) {
 	if last := len(h[worker]) - 1; last >= 0 && h[worker][last].Kind == kind {
 		h[worker][last].Count++
 	} else {

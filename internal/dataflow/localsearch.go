@@ -7,17 +7,17 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 )
 
-// polisher shortens channels and evens out slots by small trades that keep every load in a window.
-// It also makes trades that gain nothing, since they open the way to others.
-type polisher struct {
-	*board
+// localSearch shortens channels and evens out slots by moves and swaps that keep every load in a window.
+// It also makes those that gain nothing, to cross plateaus.
+type localSearch struct {
+	*tracker
 	window
 	budget   *solve.Budget
 	random   *rand.Rand
-	contents roster // the pieces in each slot
-	tenants  roster // the slots on each worker, but for pinned ones
-	traded   []int  // the units of the current exchange
-	moved    []int  // their pieces
+	contents partition // the pieces in each slot
+	slotsOn  partition // the slots on each worker, but for pinned ones
+	swapped  []int     // the units of the current swap
+	moved    []int     // their pieces
 }
 
 // window is the loads that a worker may have.
@@ -25,17 +25,17 @@ type window struct{ low, high int64 }
 
 func (w window) holds(load int64) bool { return w.low <= load && load <= w.high }
 
-// polish returns an arrangement that is no worse than the best so far in loads and channels.
-func (s *search) polish(budget *solve.Budget) arrangement {
-	p := &polisher{
-		board:    s.newBoard(),
+// searchLocally returns an arrangement that is no worse than the best so far in loads and channels.
+func (s *search) searchLocally(budget *solve.Budget) arrangement {
+	p := &localSearch{
+		tracker:  s.newTracker(),
 		window:   s.window(),
 		budget:   budget,
 		random:   rand.New(rand.NewPCG(1, 1)),
-		contents: newRoster(s.Slots(), len(s.pieces)),
-		tenants:  newRoster(len(s.workers), s.Slots()),
+		contents: newPartition(s.Slots(), len(s.pieces)),
+		slotsOn:  newPartition(len(s.workers), s.Slots()),
 	}
-	start := s.homed(s.best)
+	start := s.canonical(s.best)
 	copy(p.workerOf, start.workerOf)
 	for i := range s.pieces {
 		piece := &s.pieces[i]
@@ -43,13 +43,14 @@ func (s *search) polish(budget *solve.Budget) arrangement {
 		p.put(piece, slot)
 		p.contents.add(slot, i)
 		if s.units[piece.unit].anchor {
-			p.tenants.add(p.workerOf[slot], slot)
+			p.slotsOn.add(p.workerOf[slot], slot)
 		}
 	}
-	// Trades get rarer as the arrangement gets better, so the wait grows with the time spent.
+	// Gains get rarer as the arrangement improves, so the tries allowed without one grow with those made.
 	for tries, lastGain := 0, 0; tries-lastGain < 4_000+8*len(s.pieces)+lastGain; {
 		for i := range s.pieces {
-			if tries++; !budget.Spend(6) {
+			tries++
+			if !budget.Spend(6) {
 				return p.arrangement
 			}
 			if p.try(&s.pieces[i]) {
@@ -64,7 +65,7 @@ func (s *search) polish(budget *solve.Budget) arrangement {
 }
 
 // try looks for a better place for a piece, mostly near a peer. It reports a gain.
-func (p *polisher) try(piece *piece) bool {
+func (p *localSearch) try(piece *piece) bool {
 	from := p.slotOfPiece(p.arrangement, piece)
 	t := piece.tasks[p.random.IntN(len(piece.tasks))]
 	g := p.groupOf[t.Vertex]
@@ -82,49 +83,51 @@ func (p *polisher) try(piece *piece) bool {
 	case choice < 5:
 		near = p.firstSlot[g] + p.random.IntN(p.groups[g].Slots)
 	case choice < 9:
-		near = p.pick(p.tenants.members[p.workerOf[near]])
+		near = p.pick(p.slotsOn.members[p.workerOf[near]])
 	}
 	if near < p.firstSlot[g] || near >= p.firstSlot[g+1] {
 		return p.moveSlot(from, p.workerOf[near])
 	}
-	return near != from && p.exchange(piece.unit, from, near)
+	return near != from && p.swap(piece.unit, from, near)
 }
 
-func (p *polisher) pick(choices []int) int { return choices[p.random.IntN(len(choices))] }
+func (p *localSearch) pick(choices []int) int { return choices[p.random.IntN(len(choices))] }
 
 // allows reports whether one worker may hand another so much load.
-func (p *polisher) allows(from, to int, load int64) bool {
+func (p *localSearch) allows(from, to int, load int64) bool {
 	return from == to || p.holds(p.loads[from]-load) && p.holds(p.loads[to]+load)
 }
 
 // moveSlot takes a slot to another worker, into free room or in exchange for one there.
-func (p *polisher) moveSlot(slot, to int) bool {
-	from, tenants := p.workerOf[slot], p.tenants.members[to]
-	choices := min(len(tenants)+1, p.workers[to].Free)
+func (p *localSearch) moveSlot(slot, to int) bool {
+	from, slotsOn := p.workerOf[slot], p.slotsOn.members[to]
+	choices := min(len(slotsOn)+1, p.workers[to].Free)
 	if from == to || choices == 0 {
 		return false
 	}
 	slots, load := []int{slot}, p.slotLoads[slot]
-	if i := p.random.IntN(choices); i < len(tenants) {
-		slots, load = append(slots, tenants[i]), load-p.slotLoads[tenants[i]]
+	if i := p.random.IntN(choices); i < len(slotsOn) {
+		slots = append(slots, slotsOn[i])
+		load -= p.slotLoads[slotsOn[i]]
 	}
 	if !p.allows(from, to, load) {
 		return false
 	}
 	for _, s := range slots {
-		if !p.afford(p.contents.members[s]) {
+		if !p.spendOn(p.contents.members[s]) {
 			return false
 		}
 	}
 	before := p.crossing
-	if p.flipSlots(slots, from, to); before.less(p.crossing) {
+	p.flipSlots(slots, from, to)
+	if before.less(p.crossing) {
 		p.flipSlots(slots, from, to)
 	}
 	return p.crossing.less(before)
 }
 
-// afford pays for moving the pieces, and for moving them back.
-func (p *polisher) afford(pieces []int) bool {
+// spendOn charges the budget for moving the pieces, and for moving them back.
+func (p *localSearch) spendOn(pieces []int) bool {
 	steps := 0
 	for _, i := range pieces {
 		steps += 2 * p.pieces[i].steps
@@ -133,26 +136,27 @@ func (p *polisher) afford(pieces []int) bool {
 }
 
 // flipSlots takes each slot from whichever of two workers it is on to the other.
-func (p *polisher) flipSlots(slots []int, a, b int) {
+func (p *localSearch) flipSlots(slots []int, a, b int) {
 	for _, s := range slots {
 		for _, i := range p.contents.members[s] {
-			p.lift(&p.pieces[i])
+			p.remove(&p.pieces[i])
 		}
-		p.tenants.remove(p.workerOf[s], s)
+		p.slotsOn.remove(p.workerOf[s], s)
 		p.workerOf[s] = a + b - p.workerOf[s]
-		p.tenants.add(p.workerOf[s], s)
+		p.slotsOn.add(p.workerOf[s], s)
 		for _, i := range p.contents.members[s] {
 			p.put(&p.pieces[i], s)
 		}
 	}
 }
 
-// exchange swaps what two slots of a group hold of one unit, and of as many more as even out the loads.
-func (p *polisher) exchange(unit, a, b int) bool {
+// swap exchanges what two slots of a group hold of one unit, and of as many more as even out the loads.
+func (p *localSearch) swap(unit, a, b int) bool {
 	const mostOffsets = 3
-	p.traded, p.moved = p.traded[:0], p.moved[:0]
+	p.swapped = p.swapped[:0]
+	p.moved = p.moved[:0]
 	withLinks := p.random.IntN(2) == 0
-	load := p.trade(unit, a, b, withLinks)
+	load := p.addToSwap(unit, a, b, withLinks)
 	wanted := p.random.IntN(4) / 3 // now and then, an offset that the workers' loads do not call for
 	for offsets := 0; offsets < wanted || !p.allows(p.workerOf[a], p.workerOf[b], load); offsets++ {
 		if offsets == mostOffsets || !p.budget.Spend(4) {
@@ -162,9 +166,9 @@ func (p *polisher) exchange(unit, a, b int) bool {
 		if load < 0 {
 			giver = a
 		}
-		load += p.trade(p.pieces[p.pick(p.contents.members[giver])].unit, a, b, withLinks)
+		load += p.addToSwap(p.pieces[p.pick(p.contents.members[giver])].unit, a, b, withLinks)
 	}
-	if !p.afford(p.moved) {
+	if !p.spendOn(p.moved) {
 		return false
 	}
 	before, heavier := p.crossing, max(p.slotLoads[a], p.slotLoads[b])
@@ -177,59 +181,65 @@ func (p *polisher) exchange(unit, a, b int) bool {
 	return p.crossing.less(before) || change < 0
 }
 
-// trade adds a unit to the exchange, and if asked those that are linked with it and share one of
+// addToSwap adds a unit to the swap, and if asked those that are linked with it and share one of
 // the slots with it. It returns the load that this takes from a to b.
-func (p *polisher) trade(unit, a, b int, withLinks bool) (load int64) {
+func (p *localSearch) addToSwap(unit, a, b int, withLinks bool) (load int64) {
 	const mostUnits = 32
-	if len(p.traded) == mostUnits || slices.Contains(p.traded, unit) {
+	if len(p.swapped) == mostUnits || slices.Contains(p.swapped, unit) {
 		return 0
 	}
-	p.traded = append(p.traded, unit)
+	p.swapped = append(p.swapped, unit)
 	inA, inB := p.occupant(a, unit), p.occupant(b, unit)
 	if inA != nowhere {
-		p.moved, load = append(p.moved, inA), load+p.pieces[inA].charge
+		p.moved = append(p.moved, inA)
+		load += p.pieces[inA].load
 	}
 	if inB != nowhere {
-		p.moved, load = append(p.moved, inB), load-p.pieces[inB].charge
+		p.moved = append(p.moved, inB)
+		load -= p.pieces[inB].load
 	}
-	if linked := p.units[unit].linked; withLinks && p.budget.Spend(len(linked)) {
+	linked := p.units[unit].linked
+	if withLinks && p.budget.Spend(len(linked)) {
 		for _, other := range linked {
 			if inA != nowhere && p.occupant(a, other) != nowhere || inB != nowhere && p.occupant(b, other) != nowhere {
-				load += p.trade(other, a, b, true)
+				load += p.addToSwap(other, a, b, true)
 			}
 		}
 	}
 	return load
 }
 
-// flipPieces takes each piece of the exchange from whichever of two slots it is in to the other.
-func (p *polisher) flipPieces(a, b int) {
+// flipPieces takes each piece of the swap from whichever of two slots it is in to the other.
+func (p *localSearch) flipPieces(a, b int) {
 	for _, i := range p.moved {
 		piece := &p.pieces[i]
 		from := p.slotOfPiece(p.arrangement, piece)
-		p.lift(piece)
+		p.remove(piece)
 		p.contents.remove(from, i)
 		p.put(piece, a+b-from)
 		p.contents.add(a+b-from, i)
 	}
 }
 
-// roster keeps numbered members in lists, each in at most one.
-type roster struct {
+// partition keeps numbered members in lists, each in at most one.
+type partition struct {
 	members  [][]int // by list
 	position []int   // by member
 }
 
-func newRoster(lists, members int) roster { return roster{make([][]int, lists), make([]int, members)} }
+func newPartition(lists, members int) partition {
+	return partition{make([][]int, lists), make([]int, members)}
+}
 
-func (r roster) add(list, member int) {
+func (r partition) add(list, member int) {
 	r.position[member] = len(r.members[list])
 	r.members[list] = append(r.members[list], member)
 }
 
-func (r roster) remove(list, member int) {
+func (r partition) remove(list, member int) {
 	members := r.members[list]
 	last := members[len(members)-1]
-	members[r.position[member]], r.position[last] = last, r.position[member]
+	members[r.position[member]] = last
+	r.position[last] = r.position[member]
 	r.members[list] = members[:len(members)-1]
 }
