@@ -88,6 +88,9 @@ func (f *planFlags) plan(cmd *cobra.Command, path string) (result report.Report,
 	if err != nil {
 		return result, err
 	}
+	for _, warning := range file.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+	}
 	result = report.Report{Name: file.Name, Job: file.Job, Workers: file.Workers}
 	if cmd.Flags().Changed("workers") {
 		result.Workers, err = planfile.ParseWorkers(f.workers)

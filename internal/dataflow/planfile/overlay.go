@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/dataflow/plandoc"
+	"github.com/slotwise/slotwise/internal/flink/flinkplan"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
 )
@@ -23,7 +25,7 @@ type entry struct {
 
 // ParseOverlay reads a mapping, in JSON or YAML, from the ids or names of nodes to their settings.
 func ParseOverlay(data []byte) (*Overlay, error) {
-	root, err := document.Parse(data, limits)
+	root, err := plandoc.Parse(data)
 	if err != nil {
 		return nil, err
 	}
@@ -50,19 +52,17 @@ func ParseOverlay(data []byte) (*Overlay, error) {
 }
 
 // apply gives the nodes their settings. What is said of an id outranks what is said of a name.
-func (o *Overlay) apply(nodes []node) error {
-	if o == nil {
-		return nil
-	}
+func (o *Overlay) apply(nodes []plandoc.Node) error {
 	byID, byName := map[string][]int{}, map[string][]int{}
 	for i, n := range nodes {
 		byID[n.ID] = []int{i}
-		for _, alias := range n.aliases {
+		for _, alias := range n.Aliases {
 			if alias != "" {
 				byName[alias] = append(byName[alias], i)
 			}
 		}
 	}
+	byChain := flinkplan.ChainsByName(nodes)
 	ofID, ofName := make([]dataflow.Vertex, len(nodes)), make([]dataflow.Vertex, len(nodes))
 	for _, e := range o.entries {
 		matches, said := byID[e.key], ofID
@@ -70,13 +70,25 @@ func (o *Overlay) apply(nodes []node) error {
 			matches = byName[e.key]
 			said = ofName
 		}
+		// A chain weighs the sum of its operators, so only the first gets its weight.
+		var chained []int
 		if matches == nil {
-			return e.unmatched(slices.Concat(slices.Sorted(maps.Keys(byName)), slices.Sorted(maps.Keys(byID))))
+			for _, operators := range byChain[e.key] {
+				matches = append(matches, operators[0])
+				chained = append(chained, operators[1:]...)
+			}
 		}
-		for _, i := range matches {
-			if setting := override(&said[i], e.settings); setting != "" {
+		if matches == nil {
+			return e.unmatched(slices.Concat(slices.Sorted(maps.Keys(byName)), slices.Sorted(maps.Keys(byChain)), slices.Sorted(maps.Keys(byID))))
+		}
+		for n, i := range slices.Concat(matches, chained) {
+			if n == len(matches) {
+				e.settings.Weight = 0
+			}
+			conflict := override(&said[i], e.settings)
+			if conflict != "" {
 				return fmt.Errorf("line %d of the overlay: %s gives %v another %s than an earlier entry does; keep one of them",
-					e.line, quote(e.key), nodes[i].Vertex, setting)
+					e.line, quote(e.key), nodes[i].Vertex, conflict)
 			}
 		}
 	}

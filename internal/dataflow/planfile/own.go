@@ -1,12 +1,11 @@
 package planfile
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/dataflow/plandoc"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
 )
@@ -19,13 +18,13 @@ var (
 )
 
 // readOwn reads a job graph in our own form. Unknown keys are errors, since a slip in one would drop a setting.
-func (f *File) readOwn(root *document.Node) (nodes []node, err error) {
+func (f *File) readOwn(root *document.Node) (nodes []plandoc.Node, err error) {
 	err = root.Members(func(m *document.Node) (err error) {
 		switch m.Key {
 		case "name":
-			f.Name, err = readName(m)
+			f.Name, err = plandoc.ReadName(m)
 		case "vertices":
-			nodes, err = readNodes(m, readVertex)
+			nodes, err = plandoc.ReadNodes(m, readVertex)
 		case "mode":
 			f.Mode, err = readChoice(m, dataflow.ParseMode)
 		case "sharing":
@@ -43,14 +42,14 @@ func (f *File) readOwn(root *document.Node) (nodes []node, err error) {
 	return nodes, err
 }
 
-func readVertex(item *document.Node) (n node, err error) {
+func readVertex(item *document.Node) (n plandoc.Node, err error) {
 	err = item.Members(func(m *document.Node) (err error) {
 		switch m.Key {
 		case "id":
-			n.ID, err = readName(m)
+			n.ID, err = plandoc.ReadName(m)
 		case "name":
-			n.Name, err = readName(m)
-			n.aliases = []string{n.Name}
+			n.Name, err = plandoc.ReadName(m)
+			n.Aliases = []string{n.Name}
 		case "inputs":
 			err = m.Items(func(_ int, item *document.Node) error {
 				input, err := readInput(item)
@@ -67,13 +66,13 @@ func readVertex(item *document.Node) (n node, err error) {
 
 func readInput(item *document.Node) (input dataflow.Input, err error) {
 	if item.Kind == document.Scalar {
-		input.ID, err = readName(item)
+		input.ID, err = plandoc.ReadName(item)
 		return input, err
 	}
 	err = item.Members(func(m *document.Node) (err error) {
 		switch m.Key {
 		case "id":
-			input.ID, err = readName(m)
+			input.ID, err = plandoc.ReadName(m)
 		case "pattern":
 			input.Pattern, err = readChoice(m, dataflow.ParsePattern)
 		default:
@@ -82,18 +81,16 @@ func readInput(item *document.Node) (input dataflow.Input, err error) {
 		return err
 	})
 	if err == nil && input.ID == "" {
-		err = errNoProducer
+		err = plandoc.ErrNoProducer
 	}
 	return input, err
 }
-
-var errNoProducer = errors.New(`"id" is missing; add it, with the id of the producer`)
 
 // readSetting reads a member that both a vertex and an overlay can have.
 func readSetting(m *document.Node, v *dataflow.Vertex, known []string) (err error) {
 	switch m.Key {
 	case "parallelism":
-		v.Parallelism, err = readParallelism(m)
+		v.Parallelism, err = plandoc.ReadParallelism(m)
 	case "weight":
 		var number float64
 		number, err = m.Float()
@@ -101,23 +98,15 @@ func readSetting(m *document.Node, v *dataflow.Vertex, known []string) (err erro
 			v.Weight, err = dataflow.WeightOf(number)
 		}
 	case "sharing_group":
-		v.SharingGroup, err = readName(m)
+		v.SharingGroup, err = plandoc.ReadName(m)
 	case "colocation_group":
-		v.ColocationGroup, err = readName(m)
+		v.ColocationGroup, err = plandoc.ReadName(m)
 	case "profile":
 		v.Profile, err = readProfile(m)
 	default:
 		err = m.UnknownKey(known)
 	}
 	return err
-}
-
-func readParallelism(n *document.Node) (int, error) {
-	parallelism, err := n.Int()
-	if err == nil && parallelism > dataflow.MaxTasks {
-		return 0, fmt.Errorf("is %d, which is over the limit of %d tasks", parallelism, dataflow.MaxTasks)
-	}
-	return int(max(parallelism, -1)), err
 }
 
 func readProfile(n *document.Node) (dataflow.Profile, error) {

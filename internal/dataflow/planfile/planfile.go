@@ -1,22 +1,24 @@
-// Package planfile reads dataflow jobs: Flink's job plans and stream plans, and our own job graphs.
+// Package planfile reads a dataflow job, which is one of Flink's plans or a job graph of our own,
+// and applies an overlay to it.
 package planfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/slotwise/slotwise/internal/dataflow"
+	"github.com/slotwise/slotwise/internal/dataflow/plandoc"
+	"github.com/slotwise/slotwise/internal/flink/flinkplan"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
 )
 
 // MaxBytes is the limit on the size of a plan, and of an overlay.
-const MaxBytes = 8 << 20
-
-var limits = document.Limits{Bytes: MaxBytes, Depth: 64}
+const MaxBytes = plandoc.MaxBytes
 
 // Options supplies what a plan leaves open.
 type Options struct {
@@ -27,8 +29,9 @@ type Options struct {
 
 // File is what was read. It shares no memory with the input.
 type File struct {
-	Name string // of the job; may be empty
-	Job  *dataflow.Job
+	Name     string // of the job; may be empty
+	Job      *dataflow.Job
+	Warnings []string
 
 	// Only our own form can have these.
 	Mode    dataflow.Mode
@@ -36,12 +39,7 @@ type File struct {
 	Workers []dataflow.Worker
 }
 
-// node is a vertex or an operator as the file has it. Its Weight is 0 unless one was given.
-type node struct {
-	dataflow.Vertex
-	aliases   []string // the names that an overlay may call it by
-	chainable bool     // an operator whose only input is FORWARD
-}
+var errNoPlan = errors.New(`found no plan; give a Flink plan in JSON, which has "nodes", or a job graph, which has "vertices"`)
 
 // Parse reads a plan in any of the formats, which it tells by the content.
 func Parse(data []byte, options Options) (*File, error) {
@@ -53,33 +51,22 @@ func Parse(data []byte, options Options) (*File, error) {
 		return nil, err
 	}
 	file := &File{}
-	var nodes []node
-	if isFlinkPlan(&root) {
-		nodes, err = file.readFlink(&root)
+	var nodes []plandoc.Node
+	isFlink := flinkplan.Is(&root)
+	if isFlink {
+		file.Name, nodes, err = flinkplan.Read(&root)
 	} else {
 		nodes, err = file.readOwn(&root)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := options.Overlay.apply(nodes); err != nil {
+	vertices, err := options.vertices(nodes)
+	if err != nil {
 		return nil, err
 	}
-	vertices := make([]dataflow.Vertex, len(nodes))
-	for i, n := range nodes {
-		if n.Parallelism < 1 {
-			n.Parallelism = options.DefaultParallelism
-			if n.Parallelism == 0 {
-				return nil, fmt.Errorf("%v: its parallelism is missing or below 1; set it, or give a default parallelism", n.Vertex)
-			}
-		}
-		vertices[i] = n.Vertex
-	}
-	if !options.NoChaining && slices.ContainsFunc(nodes, func(n node) bool { return n.chainable }) {
-		vertices, err = chain(vertices, nodes)
-		if err != nil {
-			return nil, err
-		}
+	if isFlink && len(nodes) > 1 && !slices.ContainsFunc(vertices, func(v dataflow.Vertex) bool { return v.SharingGroup != "" }) {
+		file.Warnings = append(file.Warnings, flinkplan.NoGroupsWarning)
 	}
 	file.Job, err = dataflow.NewJob(vertices)
 	if err != nil {
@@ -88,44 +75,51 @@ func Parse(data []byte, options Options) (*File, error) {
 	return file, nil
 }
 
-// readNodes reads a list of vertices or operators. An error names the one that it is in.
-func readNodes(list *document.Node, read func(item *document.Node) (node, error)) ([]node, error) {
-	switch {
-	case list.Kind == document.List && list.Len() == 0:
-		return nil, fmt.Errorf("is empty, so the job has no %s; give at least one", list.Key)
-	case list.Kind == document.List && list.Len() > dataflow.MaxVertices:
-		return nil, fmt.Errorf("there are %d, which is over the limit of %d", list.Len(), dataflow.MaxVertices)
+// findPlan parses the file or, failing that, the Flink plan in it: Flink prints those amid other text.
+func findPlan(data []byte) (document.Node, error) {
+	root, err := plandoc.Parse(data)
+	if errors.Is(err, document.ErrTooLarge) || err == nil && (flinkplan.Is(&root) || root.Get("vertices") != nil) {
+		return root, err
 	}
-	var nodes []node
-	err := list.Items(func(_ int, item *document.Node) error {
-		n, err := read(item)
-		if err == nil && n.ID == "" {
-			return errors.New(`"id" is missing; add it`)
-		}
-		if id := item.Get("id"); err != nil && id != nil {
-			n.ID, _ = id.Text()
-			if n.ID != "" {
-				return naming(dataflow.Vertex{ID: n.ID}, err)
-			}
-		}
-		nodes = append(nodes, n)
-		return err
-	})
-	return nodes, err
+	decoded, decodeErr := text.Decode(data)
+	if decodeErr != nil {
+		return root, cmp.Or(err, errNoPlan)
+	}
+	embedded, findErr := flinkplan.Find(decoded)
+	if !errors.Is(findErr, flinkplan.ErrNotFound) {
+		return embedded, findErr
+	}
+	// A syntax error helps only if the file was meant as JSON or as a job graph.
+	if err != nil && meantAsPlan.Match(decoded) {
+		return root, err
+	}
+	return root, errNoPlan
 }
 
-// naming adds a vertex to an error, after its line and field.
-func naming(v dataflow.Vertex, err error) error {
-	if located, ok := errors.AsType[*document.Error](err); ok {
-		return &document.Error{Line: located.Line, Field: located.Field, Err: fmt.Errorf("%v: %w", v, located.Err)}
-	}
-	return fmt.Errorf("%v: %w", v, err)
-}
+var meantAsPlan = regexp.MustCompile(`vertices|\{\s*"`)
 
-// readName reads an id or the name of a group. Spaces around it would make an unseen difference.
-func readName(n *document.Node) (string, error) {
-	s, err := n.Text()
-	return strings.Clone(strings.TrimSpace(s)), err
+// vertices applies the options to the nodes of a file.
+func (o Options) vertices(nodes []plandoc.Node) (vertices []dataflow.Vertex, err error) {
+	for i := range nodes {
+		if nodes[i].Parallelism < 1 {
+			nodes[i].Parallelism = o.DefaultParallelism
+		}
+	}
+	if o.Overlay != nil {
+		if err := o.Overlay.apply(nodes); err != nil {
+			return nil, err
+		}
+	}
+	for _, n := range nodes {
+		if n.Parallelism < 1 {
+			return nil, fmt.Errorf("%v: its parallelism is missing or below 1; set it, or give a default parallelism", n.Vertex)
+		}
+		vertices = append(vertices, n.Vertex)
+	}
+	if o.NoChaining {
+		return vertices, nil
+	}
+	return flinkplan.Chain(nodes)
 }
 
 // readChoice reads one of the names that parse knows.

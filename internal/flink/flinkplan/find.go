@@ -1,47 +1,33 @@
-package planfile
+package flinkplan
 
 import (
 	"bytes"
 	"errors"
 	"regexp"
 
+	"github.com/slotwise/slotwise/internal/dataflow/plandoc"
 	"github.com/slotwise/slotwise/internal/format/document"
-	"github.com/slotwise/slotwise/internal/text"
 )
 
 var (
 	objectStart = regexp.MustCompile(`\{\s*"`)
 	nodesKey    = regexp.MustCompile(`"nodes"\s*:\s*\[`)
 	moreItems   = regexp.MustCompile(`^\s*,\s*\{`)
-
-	errNoPlan = errors.New(`found no plan; give a Flink plan in JSON, which has "nodes", or a job graph, which has "vertices"`)
 )
 
-func isFlinkPlan(root *document.Node) bool {
-	return root.Get("plan") != nil || root.Get("nodes") != nil
-}
+// ErrNotFound says that a text has no plan in it.
+var ErrNotFound = errors.New("found no Flink plan")
 
-// findPlan parses the file or, failing that, the Flink plan in it: Flink prints those amid other text.
-func findPlan(data []byte) (document.Node, error) {
-	root, err := document.Parse(data, limits)
-	if errors.Is(err, document.ErrTooLarge) || err == nil && (isFlinkPlan(&root) || root.Get("vertices") != nil) {
-		return root, err
-	}
-	decoded, decodeErr := text.Decode(data)
-	switch {
-	case decodeErr == nil && nodesKey.Match(decoded):
-		return findEmbedded(decoded)
-	case err != nil && (decodeErr != nil || bytes.Contains(decoded, []byte("vertices")) || objectStart.Match(decoded)):
-		return root, err
-	}
-	return root, errNoPlan
-}
-
-// findEmbedded parses the outermost JSON object that holds the first list of nodes.
-func findEmbedded(data []byte) (document.Node, error) {
+// Find parses the outermost JSON object that holds the first list of nodes in a UTF-8 text,
+// such as the output of `flink info` or of SQL's EXPLAIN.
+func Find(data []byte) (document.Node, error) {
 	const mostUnclosed = 16 // each costs a pass over the text
-	nodes := nodesKey.FindIndex(data)[0]
-	err := errNoPlan
+	key := nodesKey.FindIndex(data)
+	if key == nil {
+		return document.Node{}, ErrNotFound
+	}
+	nodes := key[0]
+	err := ErrNotFound
 	for from, unclosed := 0, 0; from <= nodes && unclosed < mostUnclosed; {
 		found := objectStart.FindIndex(data[from : nodes+1])
 		if found == nil {
@@ -54,7 +40,7 @@ func findEmbedded(data []byte) (document.Node, error) {
 			// It is a plan that is cut short, or else a stray brace before one.
 			_, err = parsePart(data, start, end)
 			if err == nil {
-				err = errNoPlan
+				err = ErrNotFound
 			}
 			from = start + 1
 			unclosed++
@@ -73,9 +59,9 @@ func findEmbedded(data []byte) (document.Node, error) {
 
 // parsePart parses a Flink plan, whose errors give lines of the whole file.
 func parsePart(data []byte, start, end int) (document.Node, error) {
-	root, err := document.Parse(append(bytes.Repeat([]byte("\n"), lineAt(data, start)-1), data[start:end]...), limits)
-	if err == nil && !isFlinkPlan(&root) {
-		err = errNoPlan
+	root, err := plandoc.Parse(append(bytes.Repeat([]byte("\n"), lineAt(data, start)-1), data[start:end]...))
+	if err == nil && !Is(&root) {
+		err = ErrNotFound
 	}
 	return root, err
 }
