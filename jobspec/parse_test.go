@@ -103,10 +103,16 @@ func asUTF16(s string) string {
 	return string(b)
 }
 
+func TestUTF16NeedsItsMark(t *testing.T) {
+	if _, err := jobspec.Parse("job.yaml", []byte(asUTF16(cleanYAML))); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+		t.Errorf("got %v, want advice on saving the file", err)
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	var forms []string
 	for _, clean := range []string{cleanYAML, cleanJSON} {
-		forms = append(forms, "\ufeff"+clean, asUTF16(clean), asUTF16("\ufeff"+clean), strings.TrimSpace(clean),
+		forms = append(forms, "\ufeff"+clean, asUTF16("\ufeff"+clean), strings.TrimSpace(clean),
 			strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", " # caf\xe9\n"), "---\n"+clean+"---\n")
 	}
 	for _, edit := range [][]string{

@@ -18,8 +18,12 @@ import (
 // Read returns the graph that r lists. Every node needs data named "type".
 // Vertices and edges keep the order of the file, which is streamed.
 func Read(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
+	in, err := xmldoc.NewScanner(r)
+	if err != nil {
+		return nil, err
+	}
 	d := &decoder{
-		in: xmldoc.NewScanner(r), b: graph.NewBuilder(limits),
+		in: in, b: graph.NewBuilder(limits),
 		slotOf: map[string]int32{}, counts: map[string]int64{}, roots: map[string]int32{},
 	}
 	if _, err := d.in.Root("graphml"); err != nil {

@@ -39,7 +39,7 @@ func Read(r io.Reader, allowlist []string, limits graph.Limits) (*graph.Graph, e
 	root := b.Add(graph.Spec{Type: "cluster", Basename: "cluster", Rank: -1, Size: 1})
 	b.SetRoot(graph.Containment, root)
 
-	in := bufio.NewReader(text.NewReader(r))
+	in := bufio.NewReader(r)
 	if _, err := in.Peek(1); err == io.EOF {
 		return b.Build()
 	} else if err != nil {

@@ -2,10 +2,10 @@ package load
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode"
 
 	"github.com/slotwise/slotwise/internal/format/jsonscan"
@@ -35,31 +35,44 @@ func (rec *recorder) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// fromStart returns the whole input, and goes on recording.
+func (rec *recorder) fromStart() io.Reader { return io.MultiReader(bytes.NewReader(rec.seen), rec) }
+
 // recognise returns the formats that fit the input, best first. It reads no further than it must.
-func recognise(r io.Reader) ([]format, error) {
-	in := bufio.NewReader(text.NewReader(r))
-	var blank strings.Builder // kept for the sake of line numbers
-	first, _, err := in.ReadRune()
-	for ; err == nil && unicode.IsSpace(first); first, _, err = in.ReadRune() {
-		blank.WriteRune(first)
-	}
-	if err == io.EOF {
-		return nil, errors.New("the input is empty")
-	} else if err != nil {
+func recognise(head *recorder) ([]format, error) {
+	first, err := firstCharacter(head)
+	if err != nil {
 		return nil, err
 	}
-	whole := io.MultiReader(strings.NewReader(blank.String()+string(first)), in)
 	if first == '<' {
-		return recogniseXML(xmldoc.NewScanner(whole))
+		return recogniseXML(head.fromStart())
 	}
-	fitting, err := recogniseJSON(whole)
+	fitting, err := recogniseJSON(head.fromStart())
 	if err != nil && first != '{' && first != '/' {
 		return nil, errors.New("the format is not recognised: a machine is GraphML, hwloc XML, or a JSON object in JGF or Rv1")
 	}
 	return fitting, err
 }
 
-func recogniseXML(s *xmldoc.Scanner) ([]format, error) {
+// firstCharacter returns the first that is not a space.
+func firstCharacter(r io.Reader) (rune, error) {
+	in := bufio.NewReader(text.NewReader(r))
+	for {
+		c, _, err := in.ReadRune()
+		if err == io.EOF {
+			return 0, errors.New("the input is empty")
+		}
+		if err != nil || !unicode.IsSpace(c) {
+			return c, err
+		}
+	}
+}
+
+func recogniseXML(r io.Reader) ([]format, error) {
+	s, err := xmldoc.NewScanner(r)
+	if err != nil {
+		return nil, err
+	}
 	root, err := s.Next()
 	switch {
 	case err != nil:

@@ -29,9 +29,7 @@ func savedForms(s string) map[string][]byte {
 	return map[string][]byte{
 		"UTF-8":              []byte(s),
 		"UTF-8 with mark":    []byte(mark + s),
-		"UTF-16LE":           encode(s, binary.LittleEndian),
 		"UTF-16LE with mark": encode(mark+s, binary.LittleEndian),
-		"UTF-16BE":           encode(s, binary.BigEndian),
 		"UTF-16BE with mark": encode(mark+s, binary.BigEndian),
 	}
 }
@@ -65,9 +63,8 @@ func TestDecodeDoesNotCopyPlainText(t *testing.T) {
 
 func TestBrokenTextIsRefused(t *testing.T) {
 	for in, want := range map[string]string{
-		"\xff\xfea\x00b":                "middle of a character",
-		"\xff\xfe\x3d\xd8":              "middle of a character",
-		"\xff\xfe\x3d\xd8a\x00":         "surrogate",
+		"a\x00b\x00":                    "UTF-16 without a byte-order mark",
+		"\x00a\x00b":                    "save it as UTF-8",
 		"\xff\xfe\x00\x00a\x00\x00\x00": "UTF-32",
 		"\x00\x00\xfe\xff":              "UTF-32",
 		"a\x00\x00\x00":                 "UTF-32",
@@ -79,6 +76,27 @@ func TestBrokenTextIsRefused(t *testing.T) {
 				t.Errorf("%q: got %v, want an error with %q", in, err, want)
 			}
 		}
+	}
+}
+
+func TestBrokenCharactersAreNotDropped(t *testing.T) {
+	for in, want := range map[string]string{
+		"\xff\xfea\x00b":        "a\uFFFD",
+		"\xff\xfe\x3d\xd8":      "\uFFFD",
+		"\xff\xfe\x3d\xd8a\x00": "\uFFFDa",
+	} {
+		if got, err := text.Decode([]byte(in)); err != nil || string(got) != want {
+			t.Errorf("%q: got %q, %v; want %q", in, got, err, want)
+		}
+	}
+}
+
+func TestSecretsAreNeverConverted(t *testing.T) {
+	if got, err := text.Verbatim([]byte("\ufeffs\xe9cret\r\n")); err != nil || string(got) != "s\xe9cret" {
+		t.Errorf("got %q, %v; want the bytes between the mark and the newline", got, err)
+	}
+	if got, err := text.Verbatim(encode("\ufeffsecret", binary.LittleEndian)); err == nil || !strings.Contains(err.Error(), "save it as") {
+		t.Errorf("UTF-16 gave %q, %v; want advice on saving the file", got, err)
 	}
 }
 

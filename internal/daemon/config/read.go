@@ -149,8 +149,8 @@ func readSecret(n *document.Node, dir string) (string, error) {
 	if len(data) > fileLimits.Bytes {
 		return "", document.ErrTooLarge
 	}
-	data, err = text.Decode(data)
-	return strings.TrimSpace(string(data)), err
+	data, err = text.Verbatim(data)
+	return string(data), err
 }
 
 func (c *Config) readCatalogue(list *document.Node, dir string) error {

@@ -9,66 +9,51 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/net/html/charset"
+
 	"github.com/slotwise/slotwise/internal/text"
 )
 
+// input is a document in the form that encoding/xml takes: with no byte-order mark, not in UTF-16,
+// and not labelled as XML 1.1.
+type input struct {
+	io.Reader
+	marked bool // it had a byte-order mark, which outranks the encoding that it declares
+}
+
 var version11 = regexp.MustCompile(`^\s*<\?xml\s+version\s*=\s*["']1\.1`)
 
-// prepare removes what encoding/xml cannot take: a byte-order mark, UTF-16 and the label of XML 1.1.
-func prepare(r io.Reader) io.Reader {
-	in := bufio.NewReaderSize(text.NewReader(r), 32<<10)
+func newInput(r io.Reader) (input, error) {
+	raw := bufio.NewReaderSize(r, 32<<10)
+	first, err := raw.Peek(1)
+	if err != nil && err != io.EOF {
+		return input{}, err
+	}
+	// Without a mark, XML starts with "<" or a space.
+	marked := len(first) > 0 && first[0] >= utf8.RuneSelf
+	decoded := text.NewReader(raw)
 	var head bytes.Buffer
-	if _, err := io.CopyN(&head, in, 64); err != nil && err != io.EOF {
-		return io.MultiReader(&head, failedReader{err})
+	if _, err := io.CopyN(&head, decoded, 64); err != nil && err != io.EOF {
+		return input{}, err
 	}
 	if label := version11.Find(head.Bytes()); label != nil {
 		label[len(label)-1] = '0'
 	}
-	return io.MultiReader(&head, in)
+	return input{io.MultiReader(&head, decoded), marked}, nil
 }
 
-type failedReader struct{ err error }
-
-func (f failedReader) Read([]byte) (int, error) { return 0, f.err }
-
-func charsetReader(charset string, r io.Reader) (io.Reader, error) {
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(charset)) {
-	case "utf8", "utf8sig", "utf16", "utf16le", "utf16be", "unicode", "ascii", "usascii":
-		return r, nil
-	case "iso88591", "latin1", "windows1252", "cp1252":
-		return &latinReader{in: bufio.NewReader(r)}, nil
+// convert turns the rest of the document from the encoding that it declares into UTF-8.
+func (in input) convert(label string, rest io.Reader) (io.Reader, error) {
+	_, name := charset.Lookup(label)
+	if name == "" {
+		// Python writes "latin-1" or "latin_1".
+		_, name = charset.Lookup(strings.NewReplacer("-", "", "_", "").Replace(label))
 	}
-	return nil, errors.New("this encoding is not supported; save the file as UTF-8")
-}
-
-// windows1252 holds the characters that Windows puts at 0x80 to 0x9F, where Latin-1 has none.
-var windows1252 = []rune("€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ")
-
-// latinReader turns Latin-1 into UTF-8. What is UTF-8 already passes, because
-// editors convert a file without changing its declaration.
-type latinReader struct {
-	in      *bufio.Reader
-	pending bytes.Buffer
-}
-
-func (l *latinReader) Read(p []byte) (int, error) {
-	for l.pending.Len() < len(p) {
-		r, size, err := l.in.ReadRune()
-		if err != nil {
-			if l.pending.Len() > 0 && err == io.EOF {
-				break
-			}
-			return 0, err
-		}
-		if r == utf8.RuneError && size == 1 {
-			// Neither call can fail right after a ReadRune.
-			_ = l.in.UnreadRune()
-			b, _ := l.in.ReadByte()
-			if r = rune(b); b < 0xA0 {
-				r = windows1252[b-0x80]
-			}
-		}
-		l.pending.WriteRune(r)
+	switch {
+	case in.marked, strings.HasPrefix(name, "utf-"): // in true UTF-16 the declaration could not have been read
+		return rest, nil
+	case name == "":
+		return nil, errors.New("this encoding is not supported; save the file as UTF-8, and declare that")
 	}
-	return l.pending.Read(p)
+	return charset.NewReaderLabel(name, rest)
 }

@@ -23,10 +23,15 @@ type Document struct {
 
 // Parse reads a document whose root element must have the given name.
 func Parse(r io.Reader, root string) (*Document, error) {
+	in, err := newInput(r)
+	if err != nil {
+		return nil, err
+	}
 	// etree gives no positions and lets a second root pass, so a scanner goes first.
 	var source bytes.Buffer
-	limited := &io.LimitedReader{R: prepare(r), N: maxBytes + 1}
-	lines, err := elementLines(newScanner(io.TeeReader(limited, &source)), root)
+	limited := &io.LimitedReader{R: in.Reader, N: maxBytes + 1}
+	in.Reader = io.TeeReader(limited, &source)
+	lines, err := elementLines(newScanner(in), root)
 	if limited.N == 0 {
 		return nil, fmt.Errorf("the XML is over the limit of %d MiB", maxBytes>>20)
 	}
@@ -34,7 +39,7 @@ func Parse(r io.Reader, root string) (*Document, error) {
 		return nil, err
 	}
 	tree := etree.NewDocument()
-	tree.ReadSettings = etree.ReadSettings{CharsetReader: charsetReader, MaxDepth: maxDepth}
+	tree.ReadSettings = etree.ReadSettings{CharsetReader: in.convert, MaxDepth: maxDepth}
 	if _, err := tree.ReadFrom(&source); err != nil {
 		return nil, err
 	}

@@ -29,12 +29,18 @@ type openTag struct {
 	line int
 }
 
-// NewScanner returns a scanner of r, which may be in UTF-8, UTF-16 or a declared Latin-1.
-func NewScanner(r io.Reader) *Scanner { return newScanner(prepare(r)) }
+// NewScanner returns a scanner of r, which is in UTF-8 unless a byte-order mark or its declaration says otherwise.
+func NewScanner(r io.Reader) (*Scanner, error) {
+	in, err := newInput(r)
+	if err != nil {
+		return nil, err
+	}
+	return newScanner(in), nil
+}
 
-func newScanner(prepared io.Reader) *Scanner {
-	decoder := xml.NewDecoder(prepared)
-	decoder.CharsetReader = charsetReader
+func newScanner(in input) *Scanner {
+	decoder := xml.NewDecoder(in)
+	decoder.CharsetReader = in.convert
 	return &Scanner{decoder: decoder}
 }
 

@@ -16,13 +16,17 @@ const sample = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<a>\n  <b> café €
 func TestParseTakesFilesAsSaved(t *testing.T) {
 	sources := graphtest.Saved(sample)
 	for name, r := range map[string]*strings.Replacer{
-		"XML 1.1":            strings.NewReplacer("1.0", "1.1"),
-		"Windows-1252":       strings.NewReplacer("UTF-8", "windows-1252", "é", "\xe9", "€", "\x80"),
-		"Latin-1":            strings.NewReplacer("UTF-8", "ISO-8859-1", "é", "\xe9", "€", "&#x20AC;"),
-		"converted to UTF-8": strings.NewReplacer("UTF-8", "ISO-8859-1"),
-		"comments":           strings.NewReplacer("</a>", "</a><!-- end -->", "caf", "c<!-- -->af"),
-		"document type":      strings.NewReplacer("<a>", `<!DOCTYPE a SYSTEM "a.dtd"><a>`),
-		"prefixes":           strings.NewReplacer("<a>", `<x:a xmlns:x="x">`, "</a>", "</x:a>"),
+		"XML 1.1":                    strings.NewReplacer("1.0", "1.1"),
+		"Windows-1252":               strings.NewReplacer("UTF-8", "windows-1252", "é", "\xe9", "€", "\x80"),
+		"Latin-1":                    strings.NewReplacer("UTF-8", "ISO-8859-1", "é", "\xe9", "€", "&#x20AC;"),
+		"converted to UTF-8":         strings.NewReplacer("<?xml", "\ufeff<?xml", "UTF-8", "ISO-8859-1"),
+		"Python's Latin-1":           strings.NewReplacer("UTF-8", "latin-1", "é", "\xe9", "€", "&#x20AC;"),
+		"Python's UTF-8 with a mark": strings.NewReplacer("<?xml", "\ufeff<?xml", "UTF-8", "utf-8-sig"),
+		"Latin-9":                    strings.NewReplacer("UTF-8", "ISO-8859-15", "é", "\xe9", "€", "\xa4"),
+		"UTF-16 in name only":        strings.NewReplacer("UTF-8", "utf-16"),
+		"comments":                   strings.NewReplacer("</a>", "</a><!-- end -->", "caf", "c<!-- -->af"),
+		"document type":              strings.NewReplacer("<a>", `<!DOCTYPE a SYSTEM "a.dtd"><a>`),
+		"prefixes":                   strings.NewReplacer("<a>", `<x:a xmlns:x="x">`, "</a>", "</x:a>"),
 	} {
 		sources[name] = r.Replace(sample)
 	}
@@ -39,6 +43,7 @@ func TestParseTakesFilesAsSaved(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for source, want := range map[string]string{
 		"":                         "not XML",
+		"<\x00a\x00/\x00>\x00":     "save it as UTF-8",
 		"text":                     "not XML",
 		"\n<b/>":                   "line 2: the document starts with <b>; expected <a>",
 		"<a>\n<b>\n</a>":           "line 3: found </a>, but the <b> of line 2 is not closed",

@@ -94,12 +94,12 @@ func baseURL(server string) (string, error) {
 func ReadToken(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if err == nil {
-		content, err = text.Decode(content)
+		content, err = text.Verbatim(content)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot read the token: %w", err)
 	}
-	if content = bytes.TrimSpace(content); len(content) == 0 {
+	if len(content) == 0 {
 		return "", fmt.Errorf("the token file %q is empty", path)
 	}
 	return string(content), nil
@@ -109,7 +109,7 @@ func ReadToken(path string) (string, error) {
 func ReadRoots(path string) (*x509.CertPool, error) {
 	content, err := os.ReadFile(path)
 	if err == nil {
-		content, err = text.Decode(content)
+		content, err = text.Verbatim(content)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the certificates: %w", err)
