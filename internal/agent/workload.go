@@ -31,7 +31,8 @@ func (w Workload) declaration() api.QoSMeasurement {
 // "CLASS=PROGRAM ARG...". One with no name is called after its class: gold, gold-2 and so on.
 func LoadWorkloads(file string, runs []string) (all []Workload, err error) {
 	if file != "" {
-		if all, err = readWorkloads(file); err != nil {
+		all, err = readWorkloads(file)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
@@ -61,7 +62,8 @@ func LoadWorkloads(file string, runs []string) (all []Workload, err error) {
 		if taken(w.Name, all[:i]) {
 			return nil, fmt.Errorf("two workloads are named %q; give each its own name", w.Name)
 		}
-		if err = live.CheckName(w.Name); err == nil {
+		err = live.CheckName(w.Name)
+		if err == nil {
 			_, err = exec.LookPath(w.Command[0])
 		}
 		if err != nil {

@@ -224,7 +224,8 @@ func (c *Controller) learn(inputs []WorkloadRecord) {
 			m := *inputs[i].Input
 			m.Seconds = cmp.Or(m.Seconds, c.config.Period.Seconds())
 			m.CPUSeconds = min(m.CPUSeconds, w.threads*m.Seconds)
-			if measured[i] = m; m.CPUSeconds > 0 {
+			measured[i] = m
+			if m.CPUSeconds > 0 {
 				used[i] = m.CPUSeconds / m.Seconds
 			}
 		}

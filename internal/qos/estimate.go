@@ -73,7 +73,8 @@ func (e *estimate) learnRate(m Measurement) {
 	}
 }
 
-// learnOpaque follows the CPU use of a workload without events. One that uses its cap may want any amount.
+// learnOpaque follows the CPU use of a workload that reports no events. A cap hides the demand of one that
+// reaches it, which is then taken to want all its threads busy.
 func (e *estimate) learnOpaque(m Measurement, limit, threads float64) {
 	const fading, nearCap = 0.9, 0.8
 	if m.Arrivals > 0 || m.Completions > 0 || m.Queue > 0 {
@@ -118,7 +119,8 @@ func (e *estimate) learnViolations(m Measurement, target float64) {
 	e.allowed = retention*e.allowed + scale*target*float64(m.Completions)
 }
 
-// learnQueue also fits memory against queue length, except at the limit, where use hides the working set.
+// learnQueue records the queue and the memory, and fits the bytes that one queued event takes.
+// Periods at the memory limit are left out of the fit, as use cannot grow there.
 func (e *estimate) learnQueue(m Measurement, limit float64) {
 	const nearLimit = 0.99
 	memory, queue := float64(m.Memory), float64(m.Queue)

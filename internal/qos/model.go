@@ -47,7 +47,8 @@ func newModel(workloads int) model {
 }
 
 // predict fills the outlooks for one cap a class, and returns the cost of what goes wrong under those caps.
-// The workloads aim below their targets as far as the class being capped is overloaded, and else use their credit.
+// Overload, from 0 to 1, is that of the class being capped. At 0 a workload aims at its target plus its credit,
+// and at 1 at its target less the headroom.
 func (c *Controller) predict(caps []float64, overload float64) (cost float64) {
 	period, horizon := c.config.Period.Seconds(), float64(c.config.Horizon)
 	for i, w := range c.workloads {
@@ -71,14 +72,14 @@ func (c *Controller) predict(caps []float64, overload float64) (cost float64) {
 				midway := max(0, o.backlog*o.slowdown+(o.load*o.slowdown-cores)*period/2)
 				uncorrected = violationRate(o.load*o.slowdown, cores, o.work*o.slowdown, w.class.Deadline.Seconds()-midway/cores)
 			}
-			// Correcting the odds leaves certain failure certain.
+			// The correction scales the odds and not the rate, so that a rate of 1 stays 1.
 			violations := o.correction * uncorrected / (1 + (o.correction-1)*uncorrected)
 			o.meanViolations += violations / horizon
 			if t == 0 {
 				o.first = forecast{granted[i], cores, o.slowdown, uncorrected, violations}
 			}
 
-			// The second term keeps a reason to serve a workload that misses every deadline anyway.
+			// Withheld cores have a cost too. Otherwise a workload that misses every deadline could be starved for free.
 			withheld := o.wanted - granted[i]
 			aim := w.class.Target * (1 - overload*c.config.Headroom + (1-overload)*w.credit())
 			cost += w.penalty * (max(0, violations/aim-1) + withheldCost*withheld/c.node.Cores)

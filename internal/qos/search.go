@@ -92,7 +92,8 @@ func (c *Controller) overload(rank int) float64 {
 func minimise(low, high, present float64, cost func(float64) float64) float64 {
 	best, least := present, cost(present)
 	try := func(x float64) {
-		if x = min(max(x, low), high); x != best {
+		x = min(max(x, low), high)
+		if x != best {
 			if c := cost(x); c < least {
 				best, least = x, c
 			}

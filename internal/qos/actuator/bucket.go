@@ -20,7 +20,8 @@ const bucketDepth = 5 * enforcementPeriod
 // SetCap changes the cap from now on. 0 lifts it, and forgives any debt.
 func (b *Bucket) SetCap(now time.Time, cores float64) {
 	b.fill(now)
-	if b.cores = cores; !(cores > 0) {
+	b.cores = cores
+	if !(cores > 0) { // NaN too
 		b.cores, b.balance = 0, 0
 	}
 }
@@ -35,7 +36,8 @@ func (b *Bucket) Spend(now time.Time, cpu time.Duration) {
 
 // Delay returns how long work must wait.
 func (b *Bucket) Delay(now time.Time) time.Duration {
-	if b.fill(now); b.balance >= 0 {
+	b.fill(now)
+	if b.balance >= 0 {
 		return 0
 	}
 	return time.Duration(min(math.Round(-b.balance/b.cores*float64(time.Second)), 1<<62))

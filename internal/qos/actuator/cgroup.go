@@ -129,7 +129,8 @@ func (c *cgroups) change(group string, check func() error, f func(h *hierarchy, 
 		}
 		for _, h := range c.hierarchies {
 			if isNew && err == nil {
-				if err = h.dir.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+				err = h.dir.Mkdir(dir, 0o755)
+				if errors.Is(err, fs.ErrExist) {
 					err = nil // a leftover that still holds processes
 				}
 			}

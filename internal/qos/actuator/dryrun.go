@@ -28,7 +28,7 @@ func (d *dryRun) Attach(group string, pid int) error {
 
 func (d *dryRun) Apply(group string, limits qos.Limits) error {
 	return d.update(group, func(last *qos.Limits, _ bool) error {
-		limits.MaxQueue = 0 // the workload's business, so no reason for a line
+		limits.MaxQueue = 0 // no actuator enforces it, so a change is not logged
 		if err := checkLimits(limits); err != nil || limits == *last {
 			return err
 		}

@@ -33,7 +33,8 @@ func startGuard(processGroup int) (_ *guard, err error) {
 	cmd.Dir, cmd.Env = "/", []string{}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	g := &guard{gone: make(chan struct{})}
-	if g.pipe, err = cmd.StdinPipe(); err != nil {
+	g.pipe, err = cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	ready, err := cmd.StdoutPipe()
@@ -43,7 +44,7 @@ func startGuard(processGroup int) (_ *guard, err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	_, err = ready.Read(make([]byte, 1)) // its traps are set
+	_, err = ready.Read(make([]byte, 1)) // the shell prints a line once its traps are set
 	go func() {
 		defer close(g.gone)
 		_ = cmd.Wait() // however it ended, it guards nothing now

@@ -124,10 +124,12 @@ func (h *hierarchy) write(name, value string) error {
 
 // claim takes the parent over, and clears what an earlier run left in it.
 func (h *hierarchy) claim() (err error) {
-	if h.dir, err = os.OpenRoot(filepath.Join(h.host, h.parent)); err != nil {
+	h.dir, err = os.OpenRoot(filepath.Join(h.host, h.parent))
+	if err != nil {
 		return err
 	}
-	if h.locked, err = h.dir.Open("."); err != nil {
+	h.locked, err = h.dir.Open(".")
+	if err != nil {
 		return err
 	}
 	if err := lock(h.locked); err != nil {

@@ -106,10 +106,12 @@ func TestPortablePausesForWhatWasUsedOverTheCap(t *testing.T) {
 		t.Fatalf("the pause is %v for %v at a quarter of a core", pause, usage.CPU)
 	}
 	j := m.groups["g"].jobs[0]
-	if m.advance(pause - time.Millisecond); !j.stopped {
+	m.advance(pause - time.Millisecond)
+	if !j.stopped {
 		t.Error("the child was continued before its debt was paid")
 	}
-	if m.advance(2 * time.Millisecond); j.stopped {
+	m.advance(2 * time.Millisecond)
+	if j.stopped {
 		t.Error("the child stays stopped after its debt was paid")
 	}
 }
@@ -132,7 +134,8 @@ func TestPortableWithoutMeasurementsKeepsADutyCycle(t *testing.T) {
 	must(t, m.Apply("g", qos.Limits{Weight: 1, Cap: 0.25}))
 	running := 0
 	for range 400 {
-		if m.advance(enforcementPeriod); !m.groups["g"].jobs[0].stopped {
+		m.advance(enforcementPeriod)
+		if !m.groups["g"].jobs[0].stopped {
 			running++
 		}
 	}

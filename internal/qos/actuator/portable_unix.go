@@ -107,7 +107,8 @@ func (p *portable) Attach(group string, pid int) error {
 			}
 		}
 		j := &job{id: pid, polled: p.now()}
-		if j.guard, err = startGuard(pid); err != nil {
+		j.guard, err = startGuard(pid)
+		if err != nil {
 			return err
 		}
 		if p.measures {

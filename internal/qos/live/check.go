@@ -15,7 +15,7 @@ import (
 
 const maxName = 64
 
-// CheckName reports a name that a workload cannot choose. The names of slots are among those.
+// CheckName refuses a name that is not valid for a workload. Colons are kept for SlotName.
 func CheckName(name string) error {
 	foreign := func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._-", r)
@@ -46,7 +46,8 @@ func (h *Hub) check(report api.QoSReport) error {
 		} else if m.Job == 0 {
 			err = CheckName(m.Name)
 		}
-		if err = cmp.Or(err, h.CheckClass(m.Class), measurementOf(m).Validate()); err != nil {
+		err = cmp.Or(err, h.CheckClass(m.Class), measurementOf(m).Validate())
+		if err != nil {
 			return fmt.Errorf("workloads[%d]: %w", i, err)
 		}
 		seen[m.Name] = true

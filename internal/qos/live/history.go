@@ -19,7 +19,7 @@ type history [historyPeriods]struct {
 	point  api.QoSPoint
 }
 
-// add counts one workload's step. Workers catch up in any order, so periods do not come in theirs.
+// add counts one workload's step. Periods may arrive out of order, as each worker catches up at its own time.
 func (h *history) add(period int64, r qos.WorkloadRecord) {
 	entry := &h[period%historyPeriods]
 	if entry.period > period {
@@ -50,7 +50,8 @@ func (h *history) before(now int64, endOf func(period int64) time.Time) (points 
 		}
 		p := entry.point
 		p.Time, p.ViolationRate = float64(endOf(period).UnixMilli())/1000, rate(p.Violations, p.Completions)
-		if points = append(points, p); now-period <= recentPeriods {
+		points = append(points, p)
+		if now-period <= recentPeriods {
 			violations, completions = violations+p.Violations, completions+p.Completions
 		}
 	}

@@ -77,7 +77,8 @@ func (h *Hub) Report(report api.QoSReport, node qos.Node) (api.QoSWorker, error)
 	}
 	h.workloads += more
 	w.record(report, h.config.Period)
-	if h.workers[report.Worker] = w; len(specs) == 0 {
+	h.workers[report.Worker] = w
+	if len(specs) == 0 {
 		delete(h.workers, report.Worker)
 	}
 	return h.view(report.Worker, w), nil
@@ -101,7 +102,7 @@ func (h *Hub) current(id string) *worker {
 	return w
 }
 
-// readClock also clears away, once a period, the workers at which no one looks any more.
+// readClock advances the period. It also steps the workers that nobody has asked about for long, which forgets them.
 func (h *Hub) readClock() {
 	period := int64(h.now().Sub(h.origin) / h.config.Period)
 	if period <= h.period {
@@ -115,7 +116,8 @@ func (h *Hub) readClock() {
 	}
 }
 
-// catchUp takes one step for each period that has ended. That is bounded, as silence empties a worker.
+// catchUp takes one step for each period that has ended. The steps are bounded, as silent workloads are
+// forgotten after forgetAfter periods.
 func (h *Hub) catchUp(id string, w *worker) {
 	for w.period < h.period && len(w.workloads) > 0 {
 		before := len(w.workloads)
@@ -125,7 +127,8 @@ func (h *Hub) catchUp(id string, w *worker) {
 		}
 		h.workloads += len(w.workloads) - before
 	}
-	if w.period = h.period; len(w.workloads) == 0 {
+	w.period = h.period
+	if len(w.workloads) == 0 {
 		delete(h.workers, id)
 	}
 }
@@ -167,7 +170,8 @@ func (h *Hub) Status() api.QoSStatus {
 			byName[name].Infeasible++
 		}
 		for _, load := range view.Workloads {
-			if byName[load.Class].Workloads++; load.Cap > 0 {
+			byName[load.Class].Workloads++
+			if load.Cap > 0 {
 				byName[load.Class].Capped++
 			}
 		}

@@ -33,7 +33,7 @@ type workload struct {
 	eventsOwed int // for how many more periods a report of events is expected
 }
 
-// trusted is how many periods one reporter's silence is taken for lateness.
+// trusted is for how many periods a silent reporter counts as late, and not as gone.
 const trusted = 5
 
 func (w *worker) find(name string) *workload {
@@ -56,18 +56,23 @@ func (w *worker) specsAfter(reported []api.QoSMeasurement) []qos.Workload {
 			specs = slices.Insert(specs, i, qos.Workload{Name: m.Name})
 		}
 		s := &specs[i]
-		if s.Class, s.Threads, s.Memory = m.Class, cmp.Or(m.Threads, s.Threads), cmp.Or(m.Reserved, s.Memory); m.Ended {
+		s.Class = m.Class
+		s.Threads = cmp.Or(m.Threads, s.Threads)
+		s.Memory = cmp.Or(m.Reserved, s.Memory)
+		if m.Ended {
 			specs = slices.Delete(specs, i, i+1)
 		}
 	}
 	return specs
 }
 
-// adopt sets the worker's size and workloads, or changes nothing. A worker of another size is a new one.
+// adopt sets the worker's size and workloads. After an error nothing has changed.
+// A change of size starts a new controller.
 func (w *worker) adopt(config qos.Config, node qos.Node, specs []qos.Workload) (err error) {
 	controller := w.controller
 	if controller == nil || node != w.node {
-		if controller, err = qos.New(config, node); err != nil {
+		controller, err = qos.New(config, node)
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +81,8 @@ func (w *worker) adopt(config qos.Config, node qos.Node, specs []qos.Workload) (
 	}
 	next := make([]*workload, len(specs))
 	for i, spec := range specs {
-		if next[i] = w.find(spec.Name); next[i] == nil || next[i].Class != spec.Class {
+		next[i] = w.find(spec.Name)
+		if next[i] == nil || next[i].Class != spec.Class {
 			next[i] = &workload{heard: w.period}
 		}
 		next[i].Workload = spec
@@ -104,7 +110,7 @@ func (w *worker) record(report api.QoSReport, period time.Duration) {
 	}
 }
 
-// joined returns two measurements as one, or the later if no workload could have measured their sum.
+// joined adds two measurements. If the sum is out of range, the later one stands alone.
 func joined(earlier, later qos.Measurement) qos.Measurement {
 	sum := later
 	sum.Seconds += earlier.Seconds
@@ -154,7 +160,7 @@ func (w *worker) step() qos.Record {
 	w.period++
 	w.workloads = slices.DeleteFunc(w.workloads, func(l *workload) bool { return w.period-l.heard > forgetAfter })
 	if len(w.workloads) < len(record.Workloads) {
-		_ = w.controller.SetWorkloads(w.specsAfter(nil)) // it took them with more beside them
+		_ = w.controller.SetWorkloads(w.specsAfter(nil)) // cannot fail: it has accepted a superset of these
 	}
 	return record
 }

@@ -14,7 +14,8 @@ func estimateOf(n int, value func(i int) float64) estimate {
 	for i := range n {
 		e.Mean += value(i)
 	}
-	if e.Mean /= float64(n); n > 1 {
+	e.Mean /= float64(n)
+	if n > 1 {
 		var squares float64
 		for i := range n {
 			squares += (value(i) - e.Mean) * (value(i) - e.Mean)

@@ -158,7 +158,8 @@ func (n *node) setSpeeds() {
 	}
 	for i := range n.instances {
 		in := &n.instances[i]
-		if in.speed = 0; in.cores == 0 {
+		in.speed = 0
+		if in.cores == 0 {
 			continue
 		}
 		slowdown := 1 + n.interference*(total-in.cores)/n.cores
@@ -216,7 +217,8 @@ func (q *fifo) push(e event) { q.events = append(q.events, e) }
 
 func (q *fifo) pop() event {
 	e := q.events[q.head]
-	if q.head++; q.head == len(q.events) {
+	q.head++
+	if q.head == len(q.events) {
 		q.events, q.head = q.events[:0], 0
 	}
 	return e

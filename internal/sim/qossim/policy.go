@@ -20,7 +20,7 @@ type policy struct {
 var (
 	classWeights = [classCount]float64{classes[gold].Weight, classes[silver].Weight, classes[bronze].Weight}
 
-	// Equal weights for the instances, as bronze has two. They also split the memory equally.
+	// Bronze's weight is divided between its two instances, so every instance gets 1, and an equal share of memory.
 	roundRobin = policy{name: "rr", weights: [classCount]float64{1, 1, 2}}
 	weighted   = policy{name: "cbwfq", weights: classWeights}
 	priority   = policy{name: "priority", weights: classWeights, strict: true}
@@ -83,7 +83,8 @@ func runNode(n *node, s Scenario, p policy) error {
 	var pending []qos.Limits
 	if p.controlled {
 		var err error
-		if controller, err = newController(s); err != nil {
+		controller, err = newController(s)
+		if err != nil {
 			return err
 		}
 		pending = controller.Limits()

@@ -141,7 +141,8 @@ func (r *runner) outcome(ctx context.Context, s Scenario, p policy, seed uint64,
 }
 
 func (r *runner) count(runs int) {
-	if r.done += runs; r.Progress != nil {
+	r.done += runs
+	if r.Progress != nil {
 		r.Progress(r.done, r.total)
 	}
 }

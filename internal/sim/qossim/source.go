@@ -28,7 +28,8 @@ type source struct {
 // after returns the first event after t, by thinning arrivals at the peak rate. Past the end, it never arrives.
 func (s *source) after(t float64) event {
 	for {
-		if t += s.random.ExpFloat64() / s.peak; t >= s.end {
+		t += s.random.ExpFloat64() / s.peak
+		if t >= s.end {
 			return event{arrival: math.Inf(1)}
 		}
 		if s.peak == s.base || s.random.Float64()*s.peak < s.base+(s.peak-s.base)*s.shape(t) {

@@ -60,7 +60,8 @@ func RunSuite(ctx context.Context, o Options) (*Suite, error) {
 	}
 	for _, list := range [][]experiment{suite.Patterns, suite.Factors} {
 		for i := range list {
-			if list[i].Result, err = r.result(ctx, list[i].scenario); err != nil {
+			list[i].Result, err = r.result(ctx, list[i].scenario)
+			if err != nil {
 				return nil, err
 			}
 		}
