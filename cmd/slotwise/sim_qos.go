@@ -19,10 +19,11 @@ func simQoSCommand() *cobra.Command {
 	factors := scenarioFlags(&scenario)
 	cmd := &cobra.Command{
 		Use:   "qos",
-		Short: "Compare the QoS controller with three baselines while low-priority load bursts",
+		Short: "Compare the QoS controller with four baselines while low-priority load bursts",
 		Long: `Simulate 80 cores shared by gold, silver and bronze workloads while bronze's load bursts.
-Round robin (rr), weighted fair queueing (cbwfq), strict priority and the controller (mpc)
-get the same arrivals. The same flags always give the same output.`,
+Round robin (rr), weighted fair queueing (cbwfq), strict priority, the best fixed cap on
+bronze and the controller (mpc) get the same arrivals. The same flags always give the
+same output.`,
 		Example: `  slotwise sim qos --report qos.html
   slotwise sim qos --interference 0.6 --seeds 10
   slotwise sim qos --all --tune --seeds 10`,

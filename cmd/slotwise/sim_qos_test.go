@@ -53,7 +53,7 @@ func TestSimQoSRepeatsItselfAndKeepsItsKeys(t *testing.T) {
 	if err := json.Unmarshal([]byte(stdout), &result); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]string{"cbwfq", "mpc", "priority", "rr"}, slices.Sorted(maps.Keys(result.Policies))); diff != "" {
+	if diff := cmp.Diff([]string{"cbwfq", "fixed_cap", "mpc", "priority", "rr"}, slices.Sorted(maps.Keys(result.Policies))); diff != "" {
 		t.Error(diff)
 	}
 	for policy, classes := range result.Policies {

@@ -30,8 +30,7 @@ type Config struct {
 	Feedback     bool    // correct the model from what is measured
 
 	// Headroom is how far below their targets the classes above an overloaded class are steered: 0.25 aims at
-	// three quarters. Aiming at a target itself misses it half of the time, and the overloaded class pays
-	// in throughput only, as it misses its own target whatever is done.
+	// three quarters. The overloaded class pays for that margin with its throughput.
 	Headroom float64
 }
 
@@ -48,7 +47,6 @@ func DefaultConfig() Config {
 		Horizon:      5,
 		Interference: 0.4,
 		Feedback:     true,
-		Headroom:     0.25,
 	}
 }
 

@@ -40,7 +40,8 @@ type workload struct {
 	threads float64
 	penalty float64 // relative to the least on the node
 	limits  Limits
-	silent  int // periods since the last good measurement
+	silent  int  // periods since the last good measurement
+	failing bool // at that measurement it was late, and its queue had not shrunk
 }
 
 // lost reports a workload of which nothing is known any more. It is taken to use all that it can,
@@ -49,6 +50,10 @@ func (w *workload) lost() bool { return w.silent > heldPeriods }
 
 func (w *workload) promised() bool { return !w.lost() && (w.rate > 0 || w.queue > 0) }
 
+// behind reports a workload whose promise is being broken right now. No lower class's cap rises meanwhile,
+// whatever the model predicts.
+func (w *workload) behind() bool { return w.failing && !w.lost() }
+
 // Controller steers one node. It is not safe for concurrent use.
 type Controller struct {
 	config    Config
@@ -56,6 +61,7 @@ type Controller struct {
 	workloads []*workload
 	tiers     []tier    // by rank
 	caps      []float64 // by rank
+	sharing   Sharing
 	steps     int64
 	model
 }
@@ -73,6 +79,9 @@ func New(config Config, node Node) (*Controller, error) {
 	classes := len(config.Classes)
 	return &Controller{config: config, node: node, tiers: make([]tier, classes), caps: make([]float64, classes)}, nil
 }
+
+// SetSharing says what the weights achieve on the node. Until then they are taken to hold exactly.
+func (c *Controller) SetSharing(s Sharing) { c.sharing = s }
 
 // SetWorkloads says what runs on the node now. What was learnt of a workload stays while its name and class do.
 // After an error nothing has changed.
@@ -142,11 +151,14 @@ func (c *Controller) regroup() {
 		t.floor = cmp.Or(w.class.MinCores, min(1, c.node.Cores/float64(2*len(c.workloads))))
 		leastPenalty = min(leastPenalty, w.class.Penalty)
 	}
+	failing := c.firstRank((*workload).behind)
 	for rank, t := range c.tiers {
 		if c.caps[rank] >= before[rank].ceiling {
 			c.caps[rank] = t.ceiling
+		} else if rank <= failing {
+			c.caps[rank] = max(c.caps[rank], t.floor)
 		}
-		c.caps[rank] = min(max(c.caps[rank], t.floor), t.ceiling)
+		c.caps[rank] = min(c.caps[rank], t.ceiling)
 	}
 	needs := make([]float64, len(c.workloads))
 	for i, w := range c.workloads {
@@ -156,6 +168,17 @@ func (c *Controller) regroup() {
 	}
 	c.applyCaps()
 	c.planMemory(needs, 0)
+}
+
+// firstRank returns the most important class that has such a workload, or else the number of classes.
+func (c *Controller) firstRank(such func(*workload) bool) int {
+	first := len(c.tiers)
+	for _, w := range c.workloads {
+		if such(w) {
+			first = min(first, w.rank)
+		}
+	}
+	return first
 }
 
 func (c *Controller) applyCaps() {
@@ -240,6 +263,8 @@ func (c *Controller) learn(inputs []WorkloadRecord) {
 			w.learnWork(m, c.slowdown(total-used[i]), c.config.Period.Seconds())
 			w.learnViolations(m, w.class.Target)
 		}
+		late := m.Completions == 0 || float64(m.Violations) > w.class.Target*float64(m.Completions)
+		w.failing = late && m.Queue > 0 && float64(m.Queue) >= w.queue
 		w.learnRate(m)
 		w.learnOpaque(m, cmp.Or(w.limits.Cap, w.threads), w.threads)
 		w.learnQueue(m, float64(w.limits.Memory))
@@ -247,9 +272,13 @@ func (c *Controller) learn(inputs []WorkloadRecord) {
 }
 
 func (c *Controller) plan(record *Record) {
+	var heaviest float64
+	for _, w := range c.workloads {
+		heaviest = max(heaviest, w.limits.Weight)
+	}
 	for i, w := range c.workloads {
 		work := w.work()
-		c.outlooks[i] = outlook{work: work, load: w.rate * work, correction: w.correction()}
+		c.outlooks[i] = outlook{work: work, load: w.rate * work, correction: w.correction(), weight: c.realWeight(w, heaviest)}
 	}
 	record.Candidates, record.Infeasible = c.search()
 	c.applyCaps()

@@ -33,6 +33,13 @@ func newStandard(t testing.TB) *Controller {
 	return newController(t, DefaultConfig(), Node{8, 32 * gib}, standard...)
 }
 
+// cautious has a headroom, so that a burst is capped although gold is just within its target.
+func cautious() Config {
+	config := DefaultConfig()
+	config.Headroom = 0.25
+	return config
+}
+
 // load has steady gold and silver, and bronze at the given rate, of which it serves at most 90 a second.
 func load(bronzeRate int64) map[string]Measurement {
 	served := min(bronzeRate, 90)
@@ -128,7 +135,7 @@ func TestMeasurementsMayCoverAnyTime(t *testing.T) {
 }
 
 func TestHoldsAndThenFallsBackWithoutMeasurements(t *testing.T) {
-	c := newStandard(t)
+	c := newController(t, cautious(), Node{8, 32 * gib}, standard...)
 	initial := c.Limits()
 	steps(c, 5, load(200))
 	held := c.Limits()
@@ -244,7 +251,7 @@ func crowd(t testing.TB, copies int) (*Controller, map[string]Measurement) {
 			workloads = append(workloads, w)
 		}
 	}
-	return newController(t, DefaultConfig(), Node{float64(8 * copies), int64(copies) * 32 * gib}, workloads...), m
+	return newController(t, cautious(), Node{float64(8 * copies), int64(copies) * 32 * gib}, workloads...), m
 }
 
 func TestALargeNodeIsSteeredLikeASmallOne(t *testing.T) {
@@ -303,6 +310,7 @@ func hostileRun(t *testing.T, seed uint64) (log []byte) {
 	}
 	node := Node{pick(random, 0.01, 1, 8, 512, maxCores), pick[int64](random, 0, 8*gib, maxMemory)}
 	c := newController(t, config, node)
+	c.SetSharing(pick(random, ByWeight, ByPriority, ByThread))
 	var workloads []Workload
 	for step := range 40 {
 		if step%10 == 0 {
@@ -321,7 +329,17 @@ func hostileRun(t *testing.T, seed uint64) (log []byte) {
 			}
 		}
 		before := c.Limits()
+		queues := make([]float64, len(workloads))
+		for i, w := range c.workloads {
+			queues[i] = w.queue
+		}
 		record := c.Step(m)
+		behind := len(config.Classes)
+		for i, r := range record.Workloads {
+			if in := r.Input; in != nil && in.Violations == in.Completions && float64(in.Queue) > queues[i] {
+				behind = min(behind, c.workloads[i].rank)
+			}
+		}
 		text, err := json.Marshal(record)
 		if err != nil {
 			t.Fatalf("seed %d, step %d: %v", seed, step, err)
@@ -333,6 +351,9 @@ func hostileRun(t *testing.T, seed uint64) (log []byte) {
 			free -= l.Memory
 			capOK := l.Cap == 0 || l.Cap >= config.Classes[rank].MinCores && l.Cap < node.Cores && rank > 0
 			memoryOK := node.Memory == 0 || l.Memory >= max(1, workloads[i].Memory) && float64(l.Memory) >= memoryKept*float64(before[i].Memory)-2
+			if rank > behind && before[i].Cap > 0 {
+				capOK = capOK && l.Cap > 0 && l.Cap <= before[i].Cap
+			}
 			if !capOK || !memoryOK || free < 0 || l.MaxQueue < 0 || l != record.Workloads[i].Choice {
 				t.Fatalf("seed %d, step %d: %+v on %+v went from %+v to %+v", seed, step, workloads[i], node, before[i], l)
 			}
@@ -357,5 +378,101 @@ func BenchmarkStep(b *testing.B) {
 				c.Step(m)
 			}
 		})
+	}
+}
+
+// tightPair is gold beside a bronze that wants the whole of one core.
+func tightPair(t *testing.T, sharing Sharing, bronzeThreads int) (*Controller, map[string]Measurement) {
+	config := DefaultConfig()
+	config.Interference = 0
+	c := newController(t, config, Node{Cores: 1}, Workload{"g", "gold", 1, 0}, Workload{"b", "bronze", bronzeThreads, 0})
+	c.SetSharing(sharing)
+	return c, map[string]Measurement{"g": {Arrivals: 100, Completions: 100, Violations: 1, CPUSeconds: 0.45}, "b": {CPUSeconds: 0.55}}
+}
+
+func TestCapsMakeUpForWeightsThatDoNotExist(t *testing.T) {
+	for _, test := range []struct {
+		sharing       Sharing
+		bronzeThreads int
+		capped        []string
+	}{
+		{ByWeight, 1, nil}, {ByWeight, 8, nil},
+		{ByPriority, 1, nil}, {ByPriority, 8, []string{"b"}},
+		{ByThread, 1, []string{"b"}},
+	} {
+		t.Run(fmt.Sprint(test), func(t *testing.T) {
+			c, m := tightPair(t, test.sharing, test.bronzeThreads)
+			expectCapped(t, steps(c, 20, m), test.capped...)
+		})
+	}
+}
+
+// When no cap can save gold, the model sees no use in one. The caps must hold all the same.
+func TestNoLowerCapRisesWhileGoldFallsBehind(t *testing.T) {
+	for _, sharing := range []Sharing{ByWeight, ByPriority, ByThread} {
+		c := newController(t, DefaultConfig(), Node{Cores: 4}, standard...)
+		c.SetSharing(sharing)
+		m := load(200)
+		steps(c, 5, m)
+		m["s"], m["b1"], m["b2"] = Measurement{}, Measurement{}, Measurement{}
+		last := c.Limits()[2].Cap
+		check := func(when string) {
+			t.Helper()
+			now := c.Limits()[2].Cap
+			if now == 0 || now > last {
+				t.Fatalf("sharing %d, %s: bronze's cap went from %v to %v", sharing, when, last, now)
+			}
+			last = now
+		}
+		for i := range int64(30) {
+			m["g"] = Measurement{Arrivals: 20, Completions: 10, Violations: 10, Queue: 10 * (i + 1), CPUSeconds: 0.2}
+			if i%7 == 6 {
+				delete(m, "g")
+			}
+			c.Step(m)
+			check(fmt.Sprint("step ", i))
+			if i == 15 {
+				if err := c.SetWorkloads(standard[:3]); err != nil {
+					t.Fatal(err)
+				}
+				check("when a workload left")
+			}
+		}
+		m["g"] = Measurement{Arrivals: 20, Completions: 20, CPUSeconds: 0.4}
+		expectCapped(t, steps(c, 30, m))
+	}
+}
+
+func TestAClassThatFillsItsLimitLeavesAnotherWhatItUses(t *testing.T) {
+	const mib = 1 << 20
+	gold := Workload{Name: "g", Class: "gold"}
+	for _, test := range []struct{ reserved, used, want int64 }{
+		{0, 500 * mib, 550 * mib},
+		{0, 3 * gib, 3 * gib},
+		{mib, 500 * mib, 550 * mib},
+		{0, 4096, leastMemory},
+		{0, 0, 2 * gib},
+	} {
+		for _, goldFirst := range []bool{false, true} {
+			if goldFirst && test.used > 2*gib {
+				continue // a newcomer takes no more than its floor from what gold uses
+			}
+			c := newController(t, DefaultConfig(), Node{4, 8 * gib}, gold)
+			if goldFirst {
+				steps(c, 3, map[string]Measurement{"g": {Memory: 8 * gib}})
+			}
+			if err := c.SetWorkloads([]Workload{gold, {Name: "b", Class: "bronze", Memory: test.reserved}}); err != nil {
+				t.Fatal(err)
+			}
+			for i := range int64(100) {
+				c.Step(map[string]Measurement{"g": {Memory: min((i+1)*500*mib, c.Limits()[0].Memory)}, "b": {Memory: test.used}})
+				if got := c.Limits()[1].Memory; i > 5 && got < test.want {
+					t.Fatalf("%+v, step %d: bronze's limit is %d", test, i, got)
+				}
+			}
+			if got := c.Limits()[0].Memory; got < 8*gib-test.want-mib {
+				t.Errorf("%+v: gold grew to %d only", test, got)
+			}
+		}
 	}
 }

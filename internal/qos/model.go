@@ -15,6 +15,7 @@ func (c *Controller) slowdown(others float64) float64 {
 type outlook struct {
 	// Fixed for a step.
 	work, load, correction float64
+	weight                 float64 // that it really has against the others
 
 	backlog, slowdown float64 // as the horizon goes by; backlog is in CPU seconds on a quiet node
 	wanted            float64 // cores, if there were no cap and no neighbour took them
@@ -99,7 +100,7 @@ func (c *Controller) share(caps []float64, period float64) []float64 {
 		if !w.lost() {
 			o.wanted = min(w.threads, (o.load+o.backlog/period)*o.slowdown+w.opaque)
 		}
-		c.claims[i] = fairshare.Claim{Demand: min(o.wanted, caps[w.rank]), Weight: w.limits.Weight}
+		c.claims[i] = fairshare.Claim{Demand: min(o.wanted, caps[w.rank]), Weight: o.weight}
 	}
 	granted := c.division.Divide(c.node.Cores, c.claims)
 	var total float64

@@ -21,7 +21,7 @@ func read(source string) (Config, error) {
 const defaultsSpelledOut = `period: 1s
 horizon: 5
 interference: 0.4
-headroom: 25%
+headroom: 0%
 feedback: true
 classes:
   - {name: gold, deadline: 100ms, target: 2%, work: 20ms}
@@ -32,12 +32,12 @@ classes:
 func TestReadConfig(t *testing.T) {
 	custom := Config{
 		Classes: []Class{{"api", time.Second, 0.007, 3, 7, 100 * time.Millisecond, 0.5}},
-		Period:  2 * time.Second, Horizon: 3,
+		Period:  2 * time.Second, Horizon: 3, Headroom: 0.25,
 	}
 	for source, want := range map[string]Config{
 		"{}":               DefaultConfig(),
 		defaultsSpelledOut: DefaultConfig(),
-		`{"period": "2s", "horizon": 3, "interference": 0, "headroom": 0, "feedback": false, "classes": [
+		`{"period": "2s", "horizon": 3, "interference": 0, "headroom": "25%", "feedback": false, "classes": [
 			{"name": "api", "deadline": "1s", "target": "0.7%", "weight": 3, "penalty": 7, "min_cores": 0.5}]}`: custom,
 	} {
 		got, err := read(source)

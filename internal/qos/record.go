@@ -11,7 +11,7 @@ type Measurement struct {
 	Violations  int64   `json:"violations"`   // completions that missed the deadline
 	Queue       int64   `json:"queue"`        // events waiting at the end
 	CPUSeconds  float64 `json:"cpu_seconds"`  // 0 if unknown
-	Memory      int64   `json:"memory_bytes"` // in use at the end; 0 if unknown
+	Memory      int64   `json:"memory_bytes"` // the working set at the end; 0 if unknown
 }
 
 // Validate reports the first value that no workload can have measured.

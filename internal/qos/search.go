@@ -37,25 +37,26 @@ func (c *Controller) search() (candidates int, infeasible []string) {
 	}
 
 	// Only a more important class that is promised something can be a reason for a cap.
-	top := len(c.tiers)
-	for _, w := range c.workloads {
-		if w.promised() {
-			top = min(top, w.rank)
-		}
-	}
+	top := c.firstRank((*workload).promised)
+	failing := c.firstRank((*workload).behind)
 	for rank := range min(top+1, len(c.tiers)) {
 		c.caps[rank] = c.tiers[rank].ceiling
 	}
 	for rank := len(c.tiers) - 1; rank > top; rank-- {
 		t, before := c.tiers[rank], c.caps[rank]
+		highest := t.ceiling
+		if rank > failing {
+			highest = before
+		}
 		if t.floor >= t.ceiling {
+			c.caps[rank] = highest
 			continue
 		}
 		c.caps[rank] = t.ceiling
 		try(0)
 		overload := c.overload(rank)
 		share := t.workloads / c.node.Cores
-		c.caps[rank] = minimise(t.floor, t.ceiling, before, func(limit float64) float64 {
+		c.caps[rank] = minimise(min(t.floor, highest), highest, min(max(before, t.floor), highest), func(limit float64) float64 {
 			c.caps[rank] = limit
 			moved := min(1, math.Abs(limit-before)*share)
 			return try(overload) + moveCost*moved*moved + idleCapCost*min(1, share*t.ceiling)*(1-limit/t.ceiling)

@@ -22,7 +22,7 @@ type QoSMeasurement struct {
 	Seconds    float64    `json:"seconds,omitempty"` // the time covered; 0 for one period
 	Events     *QoSEvents `json:"events,omitempty"`
 	CPUSeconds *float64   `json:"cpu_seconds,omitempty"`
-	Memory     int64      `json:"memory_bytes,omitempty"` // in use at the end
+	Memory     int64      `json:"memory_bytes,omitempty"` // the working set at the end
 }
 
 // QoSEvents counts a workload's events.
@@ -33,7 +33,8 @@ type QoSEvents struct {
 	Queue       int64 `json:"queue"`      // events waiting at the end
 }
 
-// QoSActuator names what enforces a worker's limits, and says what it cannot enforce.
+// QoSActuator names what enforces the limits of the workloads in its report, and says what it cannot
+// enforce. The controller reads from both whether it can count on weights.
 type QoSActuator struct {
 	Name    string   `json:"name"`
 	Caveats []string `json:"caveats,omitempty"`

@@ -855,7 +855,7 @@ components:
             violations: {type: integer, format: int64, minimum: 0, description: Completions that missed the deadline.}
             queue: {type: integer, format: int64, minimum: 0, description: Events waiting at the end.}
         cpu_seconds: {type: number, minimum: 0}
-        memory_bytes: {type: integer, format: int64, minimum: 0, description: In use at the end.}
+        memory_bytes: {type: integer, format: int64, minimum: 0, description: "The working set at the end, without idle page cache."}
     QoSActuator:
       type: object
       additionalProperties: false

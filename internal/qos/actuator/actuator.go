@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/slotwise/slotwise/internal/qos"
@@ -20,7 +22,7 @@ type Actuator interface {
 	Attach(group string, pid int) error
 	Apply(group string, limits qos.Limits) error
 	Sample(group string) (Usage, error)
-	// Remove lifts a group's limits and forgets it. It ends no process.
+	// Remove lifts a group's limits and forgets it. It ends no process, and leaves a nice value as it is.
 	Remove(group string) error
 	Capabilities() Capabilities
 	// Close removes every group.
@@ -30,7 +32,7 @@ type Actuator interface {
 // Usage is what a group has used. A figure that the actuator cannot measure is 0.
 type Usage struct {
 	CPU    time.Duration // a running total, which never falls
-	Memory int64         // bytes, now
+	Memory int64         // the working set in bytes, now
 }
 
 // Capabilities names an actuator and what it can do, for a status page.
@@ -42,6 +44,24 @@ type Capabilities struct {
 	MeasuresCPU    bool     `json:"measures_cpu"`
 	MeasuresMemory bool     `json:"measures_memory"`
 	Caveats        []string `json:"caveats"` // what it cannot enforce, in words
+}
+
+// These caveats are part of the API: the service reads from them what becomes of its weights.
+const (
+	priorityCaveat = "weights are kept by process priorities, and count once for each busy thread"
+	noCPUCaveat    = "weights and caps are not enforced: no parent has the cpu controller"
+)
+
+// SharingOf returns how cores are shared under the actuator that a worker reports.
+// An actuator that it does not know is taken to enforce no weights.
+func SharingOf(name string, caveats []string) qos.Sharing {
+	switch {
+	case strings.HasPrefix(name, string(Cgroup)) && !slices.Contains(caveats, noCPUCaveat):
+		return qos.ByWeight
+	case slices.Contains(caveats, priorityCaveat):
+		return qos.ByPriority
+	}
+	return qos.ByThread
 }
 
 // Kind is a family of actuators.

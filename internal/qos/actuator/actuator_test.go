@@ -37,6 +37,7 @@ func open(t testing.TB, o Options) Actuator {
 
 // testContract checks what every actuator promises.
 func testContract(t *testing.T, a Actuator) {
+	testSharing(t, a.Capabilities())
 	for _, limits := range []qos.Limits{{}, {Weight: math.NaN()}, {Weight: 1, Cap: -1}, {Weight: 1, Cap: math.Inf(1)}, {Weight: 1, Memory: -1}} {
 		wantError(t, a.Apply("g", limits), "cannot apply")
 	}
@@ -52,6 +53,13 @@ func testContract(t *testing.T, a Actuator) {
 	must(t, a.Close())
 	must(t, a.Close())
 	wantError(t, a.Apply("g", unlimited), "closed")
+}
+
+func testSharing(t *testing.T, can Capabilities) {
+	t.Helper()
+	if sharing := SharingOf(can.Name, can.Caveats); can.Weight == (sharing == qos.ByThread) {
+		t.Errorf("the service reads %+v as sharing %d", can, sharing)
+	}
 }
 
 func TestContract(t *testing.T) {

@@ -101,7 +101,7 @@ func (c *cgroups) Capabilities() Capabilities {
 	slices.Sort(versions)
 	can.Name = "cgroup " + strings.Join(slices.Compact(versions), " and ")
 	if cpu == nil {
-		can.Caveats = append(can.Caveats, "weights and caps are not enforced: no parent has the cpu controller")
+		can.Caveats = append(can.Caveats, noCPUCaveat)
 	}
 	if !can.MeasuresCPU {
 		can.Caveats = append(can.Caveats, "CPU time is not measured: no parent has the cpuacct controller")
@@ -157,7 +157,7 @@ func (c *cgroups) Attach(group string, pid int) error {
 		}
 		return nil
 	}, func(h *hierarchy, dir string) error {
-		return h.write(path.Join(dir, "cgroup.procs"), strconv.Itoa(pid))
+		return h.attach(dir, pid)
 	})
 }
 
@@ -173,7 +173,7 @@ func (c *cgroups) Sample(group string) (usage Usage, err error) {
 			usage.CPU, err = h.cpuUsed(folder(group))
 		}
 		if h := c.with("memory"); h != nil && err == nil {
-			usage.Memory, err = h.memoryUsed(folder(group))
+			usage.Memory, err = h.workingSet(folder(group))
 		}
 		return err
 	})
@@ -261,6 +261,23 @@ func (h *hierarchy) memoryUsed(dir string) (int64, error) {
 		return h.counter(dir, "memory.current", "")
 	}
 	return h.counter(dir, "memory.usage_in_bytes", "")
+}
+
+// workingSet leaves out the page cache that the kernel would drop first, which grows to fill any limit.
+func (h *hierarchy) workingSet(dir string) (int64, error) {
+	used, err := h.memoryUsed(dir)
+	if err != nil {
+		return 0, err
+	}
+	key := "total_inactive_file "
+	if h.v2 {
+		key = "inactive_file "
+	}
+	inactive, err := h.counter(dir, "memory.stat", key)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	return max(0, used-inactive), nil // the two files are not read at one instant
 }
 
 // counter reads the number on the first line that starts with prefix.

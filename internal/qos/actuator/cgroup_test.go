@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -131,6 +132,8 @@ func TestCgroupV2(t *testing.T) {
 
 	h.put(files{g + "cpu.stat": "user_usec 7\nusage_usec 1500000\n", g + "memory.current": "4096\n"})
 	h.expectUsage(a, Usage{CPU: 1500 * time.Millisecond, Memory: 4096})
+	h.put(files{g + "memory.stat": "anon 1000\nfile 3096\nactive_file 96\ninactive_file 3000\n"})
+	h.expectUsage(a, Usage{CPU: 1500 * time.Millisecond, Memory: 1096})
 	h.put(files{g + "memory.current": "lots"})
 	_, err := a.Sample("g")
 	wantError(t, err, `memory.current holds "lots"`)
@@ -164,6 +167,8 @@ func TestCgroupV1(t *testing.T) {
 	})
 	h.put(files{acct + "cpuacct.usage": "2500000000\n", memory + "memory.usage_in_bytes": "8192\n"})
 	h.expectUsage(a, Usage{CPU: 2500 * time.Millisecond, Memory: 8192})
+	h.put(files{memory + "memory.stat": "inactive_file 1\ntotal_inactive_file 8000\n"})
+	h.expectUsage(a, Usage{CPU: 2500 * time.Millisecond, Memory: 192})
 
 	must(t, a.Apply("g", qos.Limits{Weight: 0.0001}))
 	h.expect("quota", files{cpu + "cpu.cfs_quota_us": "-1"})
@@ -191,6 +196,7 @@ func TestCapabilitiesFollowTheParents(t *testing.T) {
 			t.Errorf("%q: %s", c.options.Parents, diff)
 		}
 	}
+	testSharing(t, open(t, newHost(t, hybridHost).options("/cg/my memory/p")).Capabilities())
 }
 
 func TestBadParentsChangeNothing(t *testing.T) {
@@ -240,6 +246,15 @@ func TestAttachNeverLiftsAProcessOutOfALimit(t *testing.T) {
 	a := open(t, h.options("/"+v2Parent))
 	must(t, a.Apply("first", bronze))
 	must(t, a.Attach("second", fakePID)) // our own limits are ours to change
+}
+
+func TestAWorkerAloneInItsParentMovesDown(t *testing.T) {
+	self := strconv.Itoa(os.Getpid())
+	h := newHost(t, v2Host, files{
+		v2Parent + "/cgroup.procs": self + "\n", v2Parent + "/pids.max": "4915", fakeProc + "/cgroup": "0::/site/jobs/worker",
+	})
+	must(t, open(t, h.options("/"+v2Parent)).Attach("g", fakePID))
+	h.expect("jobs/worker", files{v2Parent + "/worker/cgroup.procs": self})
 }
 
 func TestHardMemoryStaysAboveUse(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // hierarchy is one mounted cgroup tree, and the parent in it. Paths are as the host's processes see them.
@@ -17,6 +18,8 @@ type hierarchy struct {
 	mount
 	host   string // the folder that stands for "/"
 	parent string
+
+	holdsWorker bool // this process is alone in the parent, as in a systemd unit with Delegate=
 
 	dir    *os.Root // the parent; every write goes through it, and so cannot land outside
 	locked *os.File
@@ -100,10 +103,13 @@ func findHierarchy(host string, mounts []mount, parent string) (*hierarchy, erro
 		return nil, errors.New("it has neither the cpu nor the memory controller; delegate them to it, or on a hybrid host name parents in the v1 hierarchies")
 	}
 	if h.v2 {
-		if processes, err := h.read(h.parent, "cgroup.procs"); err != nil {
+		processes, err := h.read(h.parent, "cgroup.procs")
+		if err != nil {
 			return nil, err
-		} else if processes != "" {
-			return nil, errors.New("it holds processes, which a v2 parent may not; move them to a cgroup of their own")
+		}
+		h.holdsWorker = processes == strconv.Itoa(os.Getpid())
+		if processes != "" && !h.holdsWorker {
+			return nil, errors.New("it holds processes other than this one, which a v2 parent may not; move them to a cgroup of their own")
 		}
 	}
 	return h, nil
@@ -135,6 +141,11 @@ func (h *hierarchy) claim() (err error) {
 	if err := lock(h.locked); err != nil {
 		return err
 	}
+	if h.holdsWorker {
+		if err := h.leaveParent(); err != nil {
+			return err
+		}
+	}
 	if h.v2 {
 		if err := h.write("cgroup.subtree_control", "+"+strings.Join(h.controllers, " +")); err != nil {
 			return err
@@ -152,6 +163,47 @@ func (h *hierarchy) claim() (err error) {
 		}
 	}
 	return nil
+}
+
+// leaveParent moves this process one level down, as a v2 cgroup with processes cannot hand out controllers.
+func (h *hierarchy) leaveParent() error {
+	const leaf = "worker" // without groupPrefix, so that it is never taken for a leftover
+	if err := h.dir.Mkdir(leaf, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w; under systemd, give the unit Delegate=yes", err)
+	}
+	return h.write(path.Join(leaf, "cgroup.procs"), strconv.Itoa(os.Getpid()))
+}
+
+// attach moves a process into a group, with the children that it started before it was moved.
+// A child that a moved process starts is born in the group, so one walk finds them all.
+func (h *hierarchy) attach(dir string, pid int) error {
+	if err := h.write(path.Join(dir, "cgroup.procs"), strconv.Itoa(pid)); err != nil {
+		return err
+	}
+	for _, child := range h.children(pid) {
+		if h.checkMove(child) != nil {
+			continue // it has ended, or has limits of its own
+		}
+		if err := h.attach(dir, child); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return err
+		}
+	}
+	return nil
+}
+
+// children lists the children of every thread of a process. One that has ended has none.
+func (h *hierarchy) children(pid int) (children []int) {
+	tasks := path.Join("/proc", strconv.Itoa(pid), "task")
+	threads, _ := os.ReadDir(filepath.Join(h.host, tasks))
+	for _, thread := range threads {
+		list, _ := h.read(path.Join(tasks, thread.Name()), "children")
+		for field := range strings.FieldsSeq(list) {
+			if child, err := strconv.Atoi(field); err == nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
 }
 
 func (h *hierarchy) close() (err error) {
@@ -222,7 +274,7 @@ func (h *hierarchy) checkMove(pid int) error {
 				return err
 			}
 			if isLimit(value) {
-				return fmt.Errorf("it would escape %s of %q; name a parent inside that cgroup", file, cgroup)
+				return fmt.Errorf("it would escape %s of %q; name that cgroup or one inside it as the parent, and under systemd give its unit Delegate=yes", file, cgroup)
 			}
 		}
 	}

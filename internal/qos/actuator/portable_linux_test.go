@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -126,6 +127,54 @@ func TestPortableCoversTheWholeProcessGroup(t *testing.T) {
 		members := census()[pid]
 		return len(members) == 2 && stopped(members[0]) && stopped(members[1])
 	})
+}
+
+func TestPortableTurnsWeightsIntoNiceValues(t *testing.T) {
+	for privileged, after := range map[bool][3]int{true: {0, 6, 19}, false: {3, 9, 19}} {
+		m := newManual(t, true)
+		nice := map[int]int{}
+		m.setNice = func(group, to int) error {
+			if to < nice[group] && !privileged {
+				return syscall.EACCES
+			}
+			nice[group] = to
+			return nil
+		}
+		var pids [3]int
+		expect := func(want [3]int) {
+			t.Helper()
+			if got := [3]int{nice[pids[0]], nice[pids[1]], nice[pids[2]]}; got != want {
+				t.Errorf("privileged %v: the nice values are %v, want %v", privileged, got, want)
+			}
+		}
+		for i, weight := range slices.Backward([]float64{4, 0.5, 0.01}) {
+			pids[i] = start(t, idle).Process.Pid
+			must(t, m.Apply(fmt.Sprint(i), qos.Limits{Weight: weight}))
+			must(t, m.Attach(fmt.Sprint(i), pids[i]))
+		}
+		expect([3]int{0, 9, 19})
+		must(t, m.Apply("1", qos.Limits{Weight: 1}))
+		expect(after)
+	}
+}
+
+func TestPortableRenicesTheWholeProcessGroup(t *testing.T) {
+	a := open(t, Options{Kind: Portable})
+	niceOf := func(pid int) int {
+		raw, err := syscall.Getpriority(syscall.PRIO_PROCESS, pid)
+		must(t, err)
+		return 20 - raw
+	}
+	pid := start(t, "sleep 1000 & wait").Process.Pid
+	eventually(t, "the child has a child", func() bool { return len(census()[pid]) == 2 })
+	must(t, a.Attach("light", pid))
+	must(t, a.Apply("light", qos.Limits{Weight: 1}))
+	must(t, a.Apply("heavy", qos.Limits{Weight: 2}))
+	for _, member := range census()[pid] {
+		if got, want := niceOf(member), min(niceOf(os.Getpid())+3, maxNice); got != want {
+			t.Errorf("at half the weight, the nice value is %d, want %d", got, want)
+		}
+	}
 }
 
 func TestPortableWithoutMeasurementsKeepsADutyCycle(t *testing.T) {

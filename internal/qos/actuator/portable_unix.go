@@ -22,12 +22,14 @@ const (
 	censusInterval = 10 * enforcementPeriod
 )
 
-// portable holds process groups to their caps by stopping and continuing them. It needs no privileges.
+// portable holds process groups to their caps by stopping and continuing them, and to their weights by
+// nice values. It needs no privileges.
 type portable struct {
 	registry[throttle]
 	measures bool // CPU time can be read; without that, a running process group counts as one busy core
 	now      func() time.Time
 	counted  time.Time // of the last census
+	priorities
 
 	stop    context.CancelFunc
 	ticking sync.WaitGroup
@@ -37,6 +39,7 @@ type portable struct {
 type throttle struct {
 	bucket Bucket
 	capped bool
+	weight float64 // 0 until limits are applied
 	jobs   []*job
 	usage  Usage
 	fault  error // from a tick, for the next caller
@@ -50,11 +53,12 @@ type job struct {
 	cpu     time.Duration
 	polled  time.Time
 	stopped bool
+	nice    int // as last set
 }
 
 func openPortable() (Actuator, error) {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &portable{measures: runtime.GOOS == "linux" && canMeasure(), now: time.Now, stop: stop}
+	p := &portable{measures: runtime.GOOS == "linux" && canMeasure(), now: time.Now, stop: stop, priorities: ownPriorities()}
 	p.ticking.Go(func() {
 		ticker := time.NewTicker(enforcementPeriod)
 		defer ticker.Stop()
@@ -71,8 +75,9 @@ func openPortable() (Actuator, error) {
 }
 
 func (p *portable) Capabilities() Capabilities {
-	c := Capabilities{Name: string(Portable), Cap: true, MeasuresCPU: p.measures, MeasuresMemory: p.measures, Caveats: []string{
-		"weights are not enforced",
+	weights := p.priorities.caveat()
+	c := Capabilities{Name: string(Portable), Weight: weights == priorityCaveat, Cap: true, MeasuresCPU: p.measures, MeasuresMemory: p.measures, Caveats: []string{
+		weights,
 		"memory limits are not enforced, unless the workload bounds its own queue",
 		"a process that leaves its process group escapes the cap",
 	}}
@@ -106,7 +111,7 @@ func (p *portable) Attach(group string, pid int) error {
 				return fmt.Errorf("process %d is already in group %q", pid, name)
 			}
 		}
-		j := &job{id: pid, polled: p.now()}
+		j := &job{id: pid, polled: p.now(), nice: p.baseNice}
 		j.guard, err = startGuard(pid)
 		if err != nil {
 			return err
@@ -116,6 +121,7 @@ func (p *portable) Attach(group string, pid int) error {
 			j.cpu = measure(pid, j.members).CPU // what it used before now is not charged
 		}
 		t.jobs = append(t.jobs, j)
+		p.prioritise(t)
 		return nil
 	})
 }
@@ -133,6 +139,10 @@ func (p *portable) Apply(group string, limits qos.Limits) error {
 		t.capped = limits.Cap > 0
 		t.bucket.SetCap(now, limits.Cap)
 		t.enforce(now)
+		if t.weight != limits.Weight {
+			t.weight = limits.Weight
+			p.prioritise(t)
+		}
 		return t.takeFault()
 	})
 }

@@ -63,6 +63,7 @@ func TestLimitsAreTheControllers(t *testing.T) {
 	if err := twin.SetWorkloads([]qos.Workload{{Name: "bronze", Class: "bronze"}, {Name: "gold", Class: "gold"}}); err != nil {
 		t.Fatal(err)
 	}
+	twin.SetSharing(qos.ByThread) // no actuator reports
 	for i := range int64(10) {
 		r.report("w", events("gold", 60, 60, 12, 0))
 		r.report("w", events("bronze", 400, 100, 100, 300*i))
@@ -146,5 +147,31 @@ func TestBadReportChangesNothing(t *testing.T) {
 			t.Errorf("got the error %v, want %q in it", err, want)
 		}
 		same(t, "the limits", before, r.Limits("w"))
+	}
+}
+
+func TestWeightsCountOnlyWhereAnActuatorEnforcesThem(t *testing.T) {
+	both := []api.QoSMeasurement{usage("gold", 1.8), usage("bronze", 2.2)}
+	for _, test := range []struct {
+		actuator *api.QoSActuator
+		holds    []api.QoSMeasurement
+		capped   bool
+	}{
+		{&api.QoSActuator{Name: "cgroup v2"}, both, false},
+		{&api.QoSActuator{Name: "cgroup v2"}, both[1:], true},
+		{&api.QoSActuator{Name: "portable", Caveats: []string{"weights are not enforced"}}, both, true},
+		{nil, both, true},
+	} {
+		r := newRig(t)
+		r.config.Interference = 0
+		for range 10 {
+			r.report("w", both...)
+			r.report("w", events("gold", 100, 100, 1, 0), events("bronze", 400, 100, 100, 300))
+			if _, err := r.Report(api.QoSReport{Worker: "w", Actuator: test.actuator, Workloads: test.holds}, node); err != nil {
+				t.Fatal(err)
+			}
+			r.pass(1)
+		}
+		same(t, fmt.Sprint("a cap under ", test.actuator, " for ", len(test.holds)), test.capped, r.Limits("w").Workloads[0].Cap > 0)
 	}
 }

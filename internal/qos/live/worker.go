@@ -7,6 +7,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/qos"
+	"github.com/slotwise/slotwise/internal/qos/actuator"
 )
 
 // worker is one controller, with what has been reported for its next step.
@@ -23,7 +24,8 @@ type worker struct {
 // workload gathers events and CPU time apart, as they may come from two reporters that are out of step.
 type workload struct {
 	qos.Workload
-	heard int64 // the period of its last report
+	heard   int64       // the period of its last report
+	sharing qos.Sharing // under the actuator that reported it; ByThread if none did
 
 	events     qos.Measurement // of this period; none while Seconds is 0
 	cpu        qos.Measurement // likewise
@@ -83,7 +85,7 @@ func (w *worker) adopt(config qos.Config, node qos.Node, specs []qos.Workload) (
 	for i, spec := range specs {
 		next[i] = w.find(spec.Name)
 		if next[i] == nil || next[i].Class != spec.Class {
-			next[i] = &workload{heard: w.period}
+			next[i] = &workload{heard: w.period, sharing: qos.ByThread}
 		}
 		next[i].Workload = spec
 	}
@@ -101,6 +103,9 @@ func (w *worker) record(report api.QoSReport, period time.Duration) {
 		measured := measurementOf(m)
 		measured.Seconds = cmp.Or(measured.Seconds, period.Seconds())
 		l.heard, l.memory = w.period, cmp.Or(m.Memory, l.memory)
+		if a := report.Actuator; a != nil {
+			l.sharing = actuator.SharingOf(a.Name, a.Caveats)
+		}
 		if m.Events != nil {
 			l.events = joined(l.events, measured)
 		}
@@ -150,11 +155,15 @@ func (l *workload) take() (m qos.Measurement, measured bool) {
 // step ends the worker's period, and forgets the workloads that have long been silent.
 func (w *worker) step() qos.Record {
 	measurements := make(map[string]qos.Measurement, len(w.workloads))
+	sharing := qos.ByWeight
 	for _, l := range w.workloads {
-		if m, measured := l.take(); measured {
+		m, measured := l.take()
+		if measured {
 			measurements[l.Name] = m
 		}
+		sharing = max(sharing, l.sharing) // weights are relative, so they hold only if they hold for all
 	}
+	w.controller.SetSharing(sharing)
 	record := w.controller.Step(measurements)
 	w.mode, w.infeasible = record.Mode, record.Infeasible
 	w.period++

@@ -11,7 +11,8 @@ import (
 const (
 	title = "QoS simulation"
 	plant = "A simulation of slotwise's own plant: 10 nodes of 8 cores, each with one gold, one silver and two bronze instances. " +
-		"rr is round robin, cbwfq is class-based weighted fair queueing, priority is strict class order, and mpc is the controller."
+		"rr is round robin, cbwfq is class-based weighted fair queueing, priority is strict class order, " +
+		"fixed is cbwfq with the highest constant cap on bronze that keeps gold's target, and mpc is the controller."
 )
 
 // Document lays the result out as tables and plots.
@@ -93,8 +94,13 @@ func (e estimate) milliseconds() string {
 }
 
 func (p policy) label() string {
-	if p.name == tunedName {
+	switch {
+	case p.name == tunedName:
 		return fmt.Sprintf("tuned %v:%v:%v", p.weights[gold], p.weights[silver], p.weights[bronze])
+	case p.name == fixedName && p.bronzeCap == 0:
+		return "fixed, no cap"
+	case p.name == fixedName:
+		return fmt.Sprintf("fixed at %.2f", p.bronzeCap)
 	}
 	return p.name
 }
@@ -145,7 +151,7 @@ func (r *Result) overTime(class int, what, unit string, trailing int, value func
 	if w := r.scenario.Pattern.window(); w != measured && r.scenario.Pattern != None {
 		p.Band = report.Band{Name: "burst", From: float64(w.from), To: float64(w.to)}
 	}
-	// The tuned baseline goes last, so that the others look the same in every report.
+	// The searched baselines go last, so that the others have the same colours in every report.
 	for _, o := range slices.Concat(r.outcomes[:len(baselines)], []*outcome{r.controller()}, r.baselines()[len(baselines):]) {
 		line := report.Line{Name: o.label()}
 		for end := 1; end <= arrivalsEnd; end++ {

@@ -13,6 +13,7 @@ import (
 type policy struct {
 	name       string
 	weights    [classCount]float64 // each is divided equally inside its class
+	bronzeCap  float64             // cores for each bronze instance, all the time; 0 for none
 	strict     bool
 	controlled bool
 }
@@ -41,7 +42,11 @@ func perNode(class int) (count float64) {
 func (p policy) limits(class int) qos.Limits {
 	weight := p.weights[class] / perNode(class)
 	spare := float64(nodeMemory - int64(len(placement))*ownMemory)
-	return qos.Limits{Weight: weight, Memory: ownMemory + int64(spare*weight/(p.weights[gold]+p.weights[silver]+p.weights[bronze]))}
+	limits := qos.Limits{Weight: weight, Memory: ownMemory + int64(spare*weight/(p.weights[gold]+p.weights[silver]+p.weights[bronze]))}
+	if class == bronze {
+		limits.Cap = p.bronzeCap
+	}
+	return limits
 }
 
 // simulate runs the whole cluster once. Nodes do not affect one another, so they run one after the other.

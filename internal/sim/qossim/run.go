@@ -12,6 +12,12 @@ const (
 	maxSeeds    = 1000
 	tuningSeeds = 3
 	tunedName   = "cbwfq_tuned"
+	fixedName   = "fixed_cap"
+
+	// The search for the best fixed cap halves the range from the controller's floor to no cap this often.
+	capHalvings    = 5
+	capTrials      = capHalvings + 1 // it tries no cap first
+	lowestFixedCap = 1
 )
 
 var tuningWeights = [][classCount]float64{classWeights, {8, 3, 1}, {16, 4, 1}}
@@ -57,14 +63,14 @@ func newRunner(o Options, scenarios int) (*runner, error) {
 	if o.Seeds < 1 || o.Seeds > maxSeeds {
 		return nil, fmt.Errorf("seeds is %d; give a number from 1 to %d", o.Seeds, maxSeeds)
 	}
-	runs := (len(baselines) + 1) * o.Seeds
+	runs := (len(baselines) + 2 + capTrials) * o.Seeds // the 2 are the fixed cap and the controller
 	if o.Tune {
 		runs += len(tuningWeights)*tuningSeeds + o.Seeds
 	}
 	return &runner{Options: o, total: runs * scenarios, outcomes: map[trial]*outcome{}}, nil
 }
 
-// Run simulates a scenario under rr, cbwfq, priority and mpc, all on the same arrivals.
+// Run simulates a scenario under rr, cbwfq, priority, the best fixed cap and mpc, all on the same arrivals.
 func Run(ctx context.Context, s Scenario, o Options) (*Result, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
@@ -77,7 +83,11 @@ func Run(ctx context.Context, s Scenario, o Options) (*Result, error) {
 }
 
 func (r *runner) result(ctx context.Context, s Scenario) (*Result, error) {
-	policies := slices.Clone(baselines)
+	fixed, err := r.bestFixedCap(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	policies := append(slices.Clone(baselines), fixed)
 	if r.Tune {
 		tuned, err := r.tune(ctx, s)
 		if err != nil {
@@ -94,6 +104,35 @@ func (r *runner) result(ctx context.Context, s Scenario) (*Result, error) {
 		result.outcomes = append(result.outcomes, o)
 	}
 	return result, nil
+}
+
+// bestFixedCap returns cbwfq with the highest cap on bronze under which gold keeps its target in the burst
+// window, or with the lowest cap if none does. It chooses on the seeds that are reported, which favours it.
+func (r *runner) bestFixedCap(ctx context.Context, s Scenario) (policy, error) {
+	capped := func(cores float64) policy { return policy{name: fixedName, weights: classWeights, bronzeCap: cores} }
+	keeps := func(o *outcome) bool { return o.summary.Window.Gold.ViolationRate.Mean <= classes[gold].Target }
+	uncapped, err := r.outcome(ctx, s, weighted, r.Seed, r.Seeds)
+	if err != nil {
+		return policy{}, err
+	}
+	if keeps(uncapped) {
+		r.count(capHalvings * r.Seeds)
+		return capped(0), nil
+	}
+	low, high := float64(lowestFixedCap), float64(threads)
+	for range capHalvings {
+		middle := (low + high) / 2
+		o, err := r.outcome(ctx, s, capped(middle), r.Seed, r.Seeds)
+		if err != nil {
+			return policy{}, err
+		}
+		if keeps(o) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return capped(low), nil
 }
 
 // tune picks the weights that give gold the fewest violations, on the seeds after those that are reported.
@@ -159,12 +198,13 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		Throughput    float64 `json:"throughput"`
 	}
 	type detail struct {
-		Weights [classCount]float64 `json:"class_weights"`
+		Weights   [classCount]float64 `json:"class_weights"`
+		BronzeCap float64             `json:"bronze_cap_cores,omitempty"`
 		figures[estimate]
 	}
 	policies, details, against := map[string]*byClass[headline]{}, map[string]detail{}, map[string]comparison{}
 	for _, o := range r.outcomes {
-		details[o.name] = detail{o.weights, o.summary}
+		details[o.name] = detail{o.weights, o.bronzeCap, o.summary}
 		if !o.controlled {
 			against[o.name] = compare(r.controller().runs, o.runs)
 		}

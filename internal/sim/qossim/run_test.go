@@ -36,7 +36,9 @@ var goldTolerance = 1.25 * classes[gold].Target
 
 func TestDefaultBurst(t *testing.T) {
 	mpc, rr, cbwfq := runs(t, controlled, 10, nil), runs(t, roundRobin, 10, nil), runs(t, weighted, 10, nil)
-	atMost(t, "gold's mean against rr's", compare(mpc.runs, rr.runs).GoldMeanChange.Mean, -0.53)
+	cautious := runs(t, controlled, 3, func(s *Scenario) { s.Headroom = 0.25 })
+	atMost(t, "gold's mean against rr's, with a headroom", compare(cautious.runs, rr.runs).GoldMeanChange.Mean, -0.53)
+	atMost(t, "bronze's throughput with a headroom, over the default's", 1+compare(cautious.runs, mpc.runs).BronzeThroughputChange.Mean, 0.8)
 	atMost(t, "gold's mean", mpc.summary.Window.Gold.MeanMS.Mean, cbwfq.summary.Window.Gold.MeanMS.Mean)
 	atMost(t, "gold's violation rate", mpc.summary.Window.Gold.ViolationRate.Mean, goldTolerance)
 	atMost(t, "silver's violation rate", mpc.summary.Window.Silver.ViolationRate.Mean, classes[silver].Target)
@@ -91,6 +93,21 @@ func TestLoopStaysStable(t *testing.T) {
 	}
 }
 
+func TestTheFixedCapIsTheHighestThatKeepsGoldsTarget(t *testing.T) {
+	busier := func(s *Scenario) { s.Interference = 0.5 }
+	s := DefaultScenario()
+	busier(&s)
+	r := &runner{Options: Options{Seed: 1, Seeds: 1}, outcomes: shared.outcomes}
+	fixed, err := r.bestFixedCap(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	late := func(p policy) float64 { return runs(t, p, 1, busier).summary.Window.Gold.ViolationRate.Mean }
+	atMost(t, "gold's violation rate", late(fixed), classes[gold].Target)
+	fixed.bronzeCap += float64(threads-lowestFixedCap) / (1 << capHalvings)
+	atMost(t, "the target over the rate under the next cap", classes[gold].Target/late(fixed), 1)
+}
+
 func TestControllerSparesBronzeFromPaging(t *testing.T) {
 	memory := func(s *Scenario) { s.Memory = true }
 	throughput := func(p policy, seeds int, change func(*Scenario)) float64 {
@@ -109,8 +126,8 @@ func TestTuningAndProgress(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if done != 14 || total != 14 {
-		t.Errorf("progress ended at %d of %d, want 4 policies, 9 tuning runs and the winner", done, total)
+	if done != 21 || total != 21 {
+		t.Errorf("progress ended at %d of %d, want 5 policies, 6 trials of a cap, 9 tuning runs and the winner", done, total)
 	}
 	suite := newSuite()
 	for _, list := range [][]experiment{suite.Patterns, suite.Factors} {

@@ -1,4 +1,4 @@
-// Package qossim simulates a small cluster whose low-priority load bursts, under the QoS controller and three
+// Package qossim simulates a small cluster whose low-priority load bursts, under the QoS controller and four
 // baselines. The plant is this project's own; docs/qos.md describes it.
 package qossim
 

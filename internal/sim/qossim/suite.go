@@ -43,7 +43,7 @@ func newSuite() *Suite {
 	for _, e := range []float64{-0.5, 0.5} {
 		vary(factors, fmt.Sprint("--interference-error ", e), func(s *Scenario) { s.InterferenceError = e })
 	}
-	vary(factors, "--headroom 0", func(s *Scenario) { s.Headroom = 0 })
+	vary(factors, "--headroom 0.25", func(s *Scenario) { s.Headroom = 0.25 })
 	vary(factors, "--late", func(s *Scenario) { s.Late = true })
 	vary(factors, "--no-feedback", func(s *Scenario) { s.NoFeedback = true })
 	vary(factors, "--memory", func(s *Scenario) { s.Memory = true })
