@@ -13,6 +13,7 @@ import (
 // jgf is the JSON Graph Format. Its shorthand leaves out what is below an exclusive vertex.
 type jgf struct {
 	shorthand bool
+	inR       bool // it is the "scheduling" of a resource set
 
 	picks       []traverser.Pick
 	text, usual []byte
@@ -25,8 +26,8 @@ func (w *jgf) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 func (w *jgf) appendDocument(dst []byte, a *traverser.Allocation) []byte {
 	w.picks = slices.AppendSeq(w.picks[:0], a.Picks())
 	picks := w.picks
-	// The result of a find has no window. It marks even the root exclusive, so it is written in full.
-	if w.shorthand && a.End() != 0 {
+	// A find marks even the root exclusive, so its result is written in full.
+	if w.shorthand && !isFound(a) {
 		picks = dropImplied(picks)
 	}
 	dst = append(dst, `{"graph": {"nodes": [`...)
@@ -68,7 +69,7 @@ func (w *jgf) appendNode(dst []byte, a *traverser.Allocation, p *traverser.Pick,
 	g := a.Graph()
 	dst = allocjson.AppendInt(dst, `{"id": "`, g.UniqID(v))
 	dst = w.appendIdentity(append(dst, `", "metadata": {`...), g, v)
-	dst = appendProperties(dst, g.Properties(v))
+	dst = w.appendProperties(dst, a, v)
 	if unit := g.Unit(v); unit != "" {
 		dst = allocjson.AppendString(append(dst, `, "unit": `...), unit)
 	}
@@ -100,7 +101,12 @@ func (w *jgf) appendIdentity(dst []byte, g *graph.Graph, v graph.Vertex) []byte 
 	return allocjson.AppendInt(dst, `, "rank": `, g.Rank(v))
 }
 
-func appendProperties(dst []byte, properties []graph.Property) []byte {
+func (w *jgf) appendProperties(dst []byte, a *traverser.Allocation, v graph.Vertex) []byte {
+	properties := a.Graph().Properties(v)
+	isLocal := func(p graph.Property) bool { return staysInInstance(a, p) }
+	if w.inR && slices.ContainsFunc(properties, isLocal) {
+		properties = slices.DeleteFunc(slices.Clone(properties), isLocal)
+	}
 	if len(properties) == 0 {
 		return dst
 	}

@@ -94,6 +94,38 @@ func TestRV1SchedulingAndQueue(t *testing.T) {
 	}
 }
 
+func TestRV1FollowsTheRFCOnlyUnderFull(t *testing.T) {
+	const (
+		job    = `resources: [{type: slot, count: "1+", with: [{type: core, count: 2}]}]`
+		start  = `{"version": 1, "execution": {"R_lite": [{"rank": "0", "children": {"core": "0-3"}}], "nodelist": ["node0"], `
+		theirs = `"properties": {"+local": "0", "a|b": "0", "model=b": "0", "repair=fan (rear)": "0"}, "starttime": 0, "expiration": 3153600000}}`
+		rfc    = `"nslots": 2, "properties": {"model=b": "0", "repair": "0"}, "starttime": 0, "expiration": 0}}`
+	)
+	for rules, want := range map[traverser.Rules]string{traverser.Simple: theirs, traverser.Flexible: theirs, traverser.Full: rfc} {
+		m := newMachine()
+		node := m.node(0, graph.Property{Key: "+local"}, graph.Property{Key: "a|b"}, graph.Property{Key: "model", Value: "b"},
+			graph.Property{Key: "repair", Value: "fan (rear)"})
+		m.parts(node, "core", 0, 1, 2, 3)
+		tr := m.traverser(t, traverser.Options{Rules: rules})
+		a := match(t, tr, job)
+		wantOutput(t, "rv1_nosched", a, start+want+"\n")
+		for format, want := range map[string]bool{"rv1": rules != traverser.Full, "rv1_shorthand": rules != traverser.Full, "jgf": true} {
+			if got := write(t, format, a); strings.Contains(got, "+local") != want {
+				t.Errorf("%s under %v: +local should be there: %t; got %s", format, rules, want, got)
+			}
+		}
+		if got := write(t, "rv1_nosched", find(t, tr, "status=up")); !strings.Contains(got, "+local") || strings.Contains(got, "nslots") {
+			t.Errorf("under %v, an inventory keeps +local and has no slots; got %s", rules, got)
+		}
+	}
+}
+
+func TestRV1OfAJobWithNoSlotAndAnEnd(t *testing.T) {
+	a := match(t, oneNode(t, traverser.Options{Rules: traverser.Full}), wholeNode+"\nattributes: {system: {duration: 5}}")
+	wantOutput(t, "rv1_nosched", a, `{"version": 1, "execution": {"R_lite": [{"rank": "3", "children": {"core": "0-1"}}], `+
+		`"nodelist": ["node3"], "starttime": 0, "expiration": 5}}`+"\n")
+}
+
 func TestRLiteAgreesWithAPlainOne(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))

@@ -32,9 +32,9 @@ var formats = []struct {
 	{"jgf", func() encoder { return &jgf{} }},
 	{"jgf_shorthand", func() encoder { return &jgf{shorthand: true} }},
 	{"rlite", func() encoder { return &rlite{} }},
-	{"rv1", func() encoder { return &rv1{scheduling: &jgf{}} }},
+	{"rv1", func() encoder { return &rv1{scheduling: &jgf{inR: true}} }},
 	{"rv1_nosched", func() encoder { return &rv1{} }},
-	{"rv1_shorthand", func() encoder { return &rv1{scheduling: &jgf{shorthand: true}} }},
+	{"rv1_shorthand", func() encoder { return &rv1{scheduling: &jgf{inR: true, shorthand: true}} }},
 	{"json", func() encoder { return plainJSON{} }},
 }
 
@@ -77,6 +77,9 @@ func (w *Writer) Append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 	}
 	return out, nil
 }
+
+// isFound reports whether a is the result of a find, which is no job's and has no window.
+func isFound(a *traverser.Allocation) bool { return a.End() == 0 }
 
 func isEmpty(a *traverser.Allocation) bool {
 	for range a.Picks() {
