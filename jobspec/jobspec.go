@@ -11,6 +11,12 @@ type Jobspec struct {
 
 	Alternatives string             // the selector named by attributes.system.alternatives, or ""
 	Prices       map[string]float64 // attributes.system.prices by type; nil if not given
+
+	// PreemptibleAfter is the seconds of running after which the job may be cancelled for another; nil is never.
+	PreemptibleAfter *int64
+	// Wishes is the keys given that would change when or where the job runs, and whose values are
+	// not kept: "dependencies", "begin-time", misspellings of those, and the "id" of a request.
+	Wishes []string
 }
 
 // The types that group requests rather than name a resource.

@@ -125,7 +125,7 @@ func (c *checker) jobspec(root *document.Node) error {
 		case "resources":
 			c.spec.Resources, err = c.resources(m, 1)
 			if err == nil && c.spec.Resources == nil {
-				return errors.New("is empty; ask for at least one resource")
+				return errors.New("is empty; ask for at least one resource, with a count above 0")
 			}
 			return err
 		case "tasks":

@@ -18,14 +18,15 @@ var (
 	usualTypes = []string{"core", Slot, "node", "gpu", "memory", "socket", OrSlot, XorSlot, "rack", "cluster"}
 )
 
-// resources reads "resources" or a "with" list. An empty one is nil.
+// resources reads "resources" or a "with" list, without the requests whose count is 0. An empty one is nil.
 func (c *checker) resources(list *document.Node, level int) ([]Resource, error) {
 	var requests []Resource
 	if list.Kind == document.List && list.Len() > 0 {
 		if level > c.limits.Levels {
 			return nil, document.ErrTooDeep
 		}
-		if c.requests += list.Len(); c.requests > c.limits.Requests {
+		c.requests += list.Len()
+		if c.requests > c.limits.Requests {
 			return nil, fmt.Errorf("the jobspec has more than the limit of %d requests; use counts in place of repeats", c.limits.Requests)
 		}
 		requests = make([]Resource, list.Len())
@@ -33,7 +34,14 @@ func (c *checker) resources(list *document.Node, level int) ([]Resource, error) 
 	if err := list.Items(func(i int, item *document.Node) error { return c.request(item, &requests[i], level) }); err != nil {
 		return nil, err
 	}
-	return requests, checkOrSlotCounts(list, requests)
+	if err := checkOrSlotCounts(list, requests); err != nil {
+		return nil, err
+	}
+	requests = slices.DeleteFunc(requests, func(r Resource) bool { return r.Count.Max() == 0 })
+	if len(requests) == 0 {
+		return nil, nil
+	}
+	return requests, nil
 }
 
 func (c *checker) request(n *document.Node, r *Resource, level int) error {
@@ -53,6 +61,7 @@ func (c *checker) request(n *document.Node, r *Resource, level int) error {
 		case "label":
 			r.Label, err = name(m)
 		case "id":
+			c.noteWish(m)
 			err = checkScalar(m)
 		default:
 			err = unknownKey(m, requestKeys)
@@ -64,10 +73,12 @@ func (c *checker) request(n *document.Node, r *Resource, level int) error {
 		return err
 	case r.Type == "":
 		return missing("type", "a resource type such as node or core")
-	case r.Count.Min() == 0:
+	case r.Count.Max() == 0 && n.Get("count") == nil:
 		return missing("count", "the number that the job needs")
+	case r.Count.Max() == 0 && (r.Type == "node" || r.Type == "core" || slices.Contains(slotTypes, r.Type)):
+		return n.Get("count").Blame(fmt.Errorf("a count of nodes, slots or cores must be at least 1; to ask for no %s, leave the request out", r.Type))
 	case r.With == nil && slices.Contains(slotTypes, r.Type):
-		return fmt.Errorf(`the %s is empty; list what it holds under "with"`, r.Type)
+		return fmt.Errorf(`the %s is empty; list what it holds under "with", with a count above 0`, r.Type)
 	case r.Type == Slot && c.hasTasks && n.Get("label") == nil:
 		return missing("label", "the name by which tasks refer to this slot")
 	}
@@ -119,6 +130,9 @@ func readCount(n *document.Node) (Count, error) {
 		return Count{}, n.Mismatch(`a number, or a range or a set in quotes, such as "2-4" or "2,3,8"`)
 	}
 	amount, err := n.Int()
+	if err == nil && amount == 0 {
+		return Exactly(0), nil
+	}
 	if err == nil {
 		return Exactly(amount), checkAmount(amount)
 	}

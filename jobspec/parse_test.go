@@ -122,6 +122,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"count: 4", "count: &four 4", "count: &four 4\n            unit", "count: *four\n            unit"},
 		{"count: 2", "<<: {count: 2, type: rack}"},
 		{"count: 2", "count: 2\n    unit: null\n    id: '3'"},
+		{"          - type: memory", "          - {count: 0, type: gpu, with: [{type: memory, count: 1}]}\n          - type: memory"},
+		{"tasks:", "  - {type: license, count: '0'}\ntasks:"},
 		{"true", "True", "false", "no"},
 		{"true", "yes"},
 		{"5400", "90m"},
@@ -142,6 +144,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := parse(t, cleanYAML)
 	for _, form := range forms {
+		want.Wishes = nil
+		if strings.Contains(form, " id: ") {
+			want.Wishes = []string{"id"}
+		}
 		if diff := cmp.Diff(want, parse(t, form), byText, cmpopts.IgnoreFields(jobspec.Resource{}, "Line")); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", form, diff)
 		}
@@ -200,6 +206,11 @@ var refused = []struct{ source, where, cause string }{
 	{withCount("1\nduration: 60"), "4: duration", "under attributes.system"},
 	{withCount("1\n---\n" + withCount("2")), "4", "second document"},
 	{withCount("0"), "3: resources[0].count", "at least 1"},
+	{"resources:\n- {count: 0, type: node}", "2: resources[0].count", "at least 1"},
+	{orSlots("2", "0"), "3: resources[1].count", "at least 1"},
+	{"resources: [{type: gpu, count: 0}]", "1: resources", "count above 0"},
+	{"resources:\n- {type: slot, count: 1, with: [{type: gpu, count: 0}]}", "2: resources[0]", "count above 0"},
+	{withSystem("preemptible-after: -1"), "3: attributes.system.preemptible-after", "not negative"},
 	{withCount("-1"), "3: resources[0].count", "at least 1"},
 	{withCount("1.5"), "3: resources[0].count", "whole number"},
 	{withCount("010"), "3: resources[0].count", "leading zero"},
@@ -250,7 +261,7 @@ var refused = []struct{ source, where, cause string }{
 	{withSystem("constraints: {properties: [^]}"), "3: attributes.system.constraints.properties[0]", "no name"},
 	{withSystem("constraints: {hostlist: [a, 'n[1']}"), "3: attributes.system.constraints.hostlist[1]", "never closed"},
 	{withSystem("constraints: {ranks: ['3,1']}"), "3: attributes.system.constraints.ranks[0]", "ascending"},
-	{strings.Replace(cleanJSON, `4, "unit"`, `0, "unit"`, 1), "11: resources[0].with[0].with[0].count", "at least 1"},
+	{strings.Replace(cleanJSON, `4, "unit"`, `-4, "unit"`, 1), "11: resources[0].with[0].with[0].count", "at least 1"},
 	{strings.Replace(cleanJSON, `2,`, `2`, 1), "5: resources[0]", "invalid JSON"},
 }
 
@@ -324,7 +335,7 @@ func TestDurations(t *testing.T) {
 		"1h30m": 5400, "1 h 30 m": 5400, "1d1h1m1s1ms": 90_062, "0.5s500ms": 1,
 		"9223372036854775807": longest, "99999999999999999999": longest, "1e999": longest, "1e999ms": longest, "1e18d": longest,
 		"": bad, "h": bad, "-1h": bad, "-0.5": bad, "1h-5m": bad, "nan": bad, "1H": bad, "1M": bad, "1w": bad, "1min": bad,
-		"1h30": bad, "30m1h": bad, "1h1h": bad, "1:30:00": bad, "1-12": bad, "3,600": bad, "1 000": bad, "0x10": bad, "1.2.0": bad,
+		"1h30": bad, "30m1h": 5400, "1h1h": 7200, "1500us": 1, "1h1d": bad, "1:30:00": bad, "1-12": bad, "3,600": bad, "1 000": bad, "0x10": bad, "1.2.0": bad,
 	} {
 		got := int64(bad)
 		if spec, err := jobspec.Parse("", []byte(withSystem(fmt.Sprintf("duration: %q", text)))); err == nil {

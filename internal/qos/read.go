@@ -104,7 +104,7 @@ func readClass(n *document.Node, above int) (Class, error) {
 // readDuration insists on a unit, since a bare 100 may mean seconds or milliseconds.
 func readDuration(n *document.Node) (time.Duration, error) {
 	if s, err := n.Text(); err == nil {
-		if d, err := timespan.Parse(s); err == nil {
+		if d, err := timespan.ParseWithUnit(s); err == nil {
 			return d, nil
 		}
 	}

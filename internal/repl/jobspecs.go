@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/slotwise/slotwise/jobspec"
 )
@@ -19,7 +20,7 @@ type jobspecCache struct {
 
 type parsedJobspec struct {
 	spec *jobspec.Jobspec
-	// quiet says that the traverser has no warnings for it on the machine as it is.
+	// quiet says that it has no warnings on the machine as it is.
 	quiet bool
 }
 
@@ -78,11 +79,19 @@ func readAndClose(buffer []byte, file *os.File, limit int) ([]byte, error) {
 	return content.Bytes(), err
 }
 
+func (s *session) warnings(spec *jobspec.Jobspec) []string {
+	// GPUs with no core matter only in the formats that Flux reads.
+	if format := s.config.matchFormat; format != "rlite" && !strings.HasPrefix(format, "rv1") {
+		return append(s.traverser.Warnings(spec), spec.Warnings("gpu")...)
+	}
+	return append(s.traverser.Warnings(spec), spec.Warnings()...)
+}
+
 // readJobspec is jobspecCache.read, and also prints the jobspec's warnings.
 func (s *session) readJobspec(path string) (*jobspec.Jobspec, error) {
 	spec, parsed, err := s.jobspecs.read(path)
 	if err == nil && !parsed.quiet {
-		warnings := s.traverser.Warnings(spec)
+		warnings := s.warnings(spec)
 		for _, warning := range warnings {
 			s.warn(warning)
 		}

@@ -115,4 +115,6 @@ func lackOfProfile(p slots.Profile, workers []*worker) string {
 }
 
 // Warnings lists what in spec is accepted but may not do what its author meant.
-func (s *Scheduler) Warnings(spec *jobspec.Jobspec) []string { return s.machine.Warnings(spec) }
+func (s *Scheduler) Warnings(spec *jobspec.Jobspec) []string {
+	return append(s.machine.Warnings(spec), spec.Warnings()...)
+}

@@ -134,7 +134,7 @@ func TestBadFiles(t *testing.T) {
 		"max-waiting: 1":                         "max_waiting",
 		"queue: easy\nqueue: fcfs":               "line 2",
 		"queue: lifo":                            "none of fcfs, easy, conservative",
-		"remember: 30":                           "with its unit",
+		"remember: 30x":                          "with its unit",
 		"max_waiting: 0":                         "from 1",
 		"max_waiting: 1.5":                       "max_waiting",
 		"listen: 8080":                           "HOST:PORT",

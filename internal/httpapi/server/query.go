@@ -88,11 +88,7 @@ func (q *query) duration(name string) time.Duration {
 	if !q.has(name) {
 		return 0
 	}
-	written := q.text(name)
-	if strings.Trim(written, "0123456789.") == "" {
-		written += "s"
-	}
-	d, err := timespan.Parse(written)
+	d, err := timespan.Parse(q.text(name))
 	if err != nil {
 		q.fail(name, `a duration such as "30s" or "1h30m"`)
 	}
