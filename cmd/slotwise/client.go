@@ -87,21 +87,21 @@ func addSourceFlags(cmd *cobra.Command) func(args []string) cli.Source {
 	}
 }
 
-// durationFlag knows days, which pflag's own does not.
-type durationFlag time.Duration
+// durationFlag is a duration that may be absent. pflag's own knows no days.
+type durationFlag struct{ value *time.Duration }
 
 func (f *durationFlag) Type() string { return "duration" }
 
 func (f *durationFlag) String() string {
-	if *f == 0 {
+	if f.value == nil {
 		return ""
 	}
-	return time.Duration(*f).String()
+	return f.value.String()
 }
 
 func (f *durationFlag) Set(text string) error {
 	d, err := timespan.Parse(text)
-	*f = durationFlag(d)
+	f.value = &d
 	return err
 }
 

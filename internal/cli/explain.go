@@ -54,6 +54,7 @@ func (s *Session) explainRequest(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	s.warn(Source{}, warningsOf(r))
 	switch {
 	case s.json:
 		s.printJSON(r)

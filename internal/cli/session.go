@@ -42,7 +42,8 @@ type Session struct {
 	json     bool
 	in       io.Reader
 	out, log io.Writer
-	outErr   error // the first failure to write a result
+	outErr   error    // the first failure to write a result
+	warned   []string // the warnings printed so far
 }
 
 // Open checks the flags, and sends nothing. The format is "text" or "json".

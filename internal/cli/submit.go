@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ type Submit struct {
 	Wait, Queue, Batch bool
 	ID                 string
 	Priority           int
-	Timeout            time.Duration
+	Timeout            *time.Duration // nil for the service's default
 }
 
 func (o Submit) queues() bool { return o.Wait || o.Queue || o.Batch }
@@ -30,7 +31,7 @@ func (o Submit) check() error {
 	switch {
 	case o.queues() && (o.DryRun || o.Reserve || o.At != ""):
 		return Invalidf("--wait, --queue and --batch do not go with --dry-run, --reserve or --at")
-	case !o.queues() && (o.ID != "" || o.Priority != 0 || o.Timeout != 0):
+	case !o.queues() && (o.ID != "" || o.Priority != 0 || o.Timeout != nil && *o.Timeout != 0):
 		return Invalidf("--id, --priority and --timeout are for a job that queues; add --wait or --queue")
 	case o.DryRun && o.At != "":
 		return Invalidf("--at has no dry run; --dry-run --reserve shows the earliest start")
@@ -84,10 +85,18 @@ func (s *Session) Submit(ctx context.Context, o Submit) error {
 	return nil
 }
 
-func (s *Session) printMatch(job *api.Job, source Source) {
-	for _, warning := range job.Warnings {
-		s.notef("warning: %s", source.named(warning))
+// warn prints those of the service's warnings that this command has not printed yet.
+func (s *Session) warn(source Source, warnings []string) {
+	for _, warning := range warnings {
+		if !slices.Contains(s.warned, warning) {
+			s.warned = append(s.warned, warning)
+			s.notef("warning: %s", source.named(warning))
+		}
 	}
+}
+
+func (s *Session) printMatch(job *api.Job, source Source) {
+	s.warn(source, job.Warnings)
 	if s.json {
 		s.printJSON(job)
 	} else {

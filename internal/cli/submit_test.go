@@ -3,7 +3,11 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,7 +89,7 @@ func TestFlagsThatDoNotGoTogether(t *testing.T) {
 		{Source: nodes(1), Queue: true, Reserve: true},
 		{Source: nodes(1), DryRun: true, At: "+1h"},
 		{Source: nodes(1), Priority: 1},
-		{Source: nodes(1), Queue: true, Timeout: -time.Second},
+		{Source: nodes(1), Queue: true, Timeout: new(-time.Second)},
 	} {
 		u.submit(o).exits(exitInvalid)
 	}
@@ -118,14 +122,14 @@ func TestReservations(t *testing.T) {
 func TestParseStart(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for text, delay := range map[string]time.Duration{
-		"+90m": 90 * time.Minute, "2030-01-01T13:00": time.Hour, "2030-01-01 13:00:05": time.Hour + 5*time.Second,
+		"+90m": 90 * time.Minute, "+5": 5 * time.Second, "2030-01-01T13:00": time.Hour, "2030-01-01 13:00:05": time.Hour + 5*time.Second,
 		"2030-01-01T13:00Z": 2 * time.Hour, "2030-01-01T13:00:00-01:00": 3 * time.Hour, "2030-01-02": 12 * time.Hour, "1893495660": time.Minute,
 	} {
 		if got, err := parseStart(text, now); err != nil || got != now.Add(delay).Unix() {
 			t.Errorf("parseStart(%q) = %d, %v; want %d", text, got, err, now.Add(delay).Unix())
 		}
 	}
-	for _, text := range []string{"1400", "20300102", "203001021300", "1893495660000", "+5", "+-1h", "01/02/2030", "2029-12-31", "soon"} {
+	for _, text := range []string{"1400", "20300102", "203001021300", "1893495660000", "+5x", "+-1h", "01/02/2030", "2029-12-31", "soon"} {
 		if got, err := parseStart(text, now); err == nil {
 			t.Errorf("parseStart(%q) = %d, want an error", text, got)
 		}
@@ -182,9 +186,59 @@ func TestWaitThatComesToNothing(t *testing.T) {
 	u := newUser(t)
 	done := startWaiting(u)
 	u.submit(Submit{Source: nodes(2), Wait: true, ID: "mine"}).exits(exitInvalid, "already exists")
-	u.submit(Submit{Source: nodes(1), Wait: true, Timeout: 10 * time.Millisecond}).exits(exitBusy, "timed out")
+	u.submit(Submit{Source: nodes(1), Wait: true, Timeout: new(10 * time.Millisecond)}).exits(exitBusy, "timed out")
 	u.cancel(Cancel{IDs: []string{"mine"}, Cause: "maintenance"}).exits(0)
 	if r := (<-done).exits(exitOther, "was cancelled: maintenance"); strings.Contains(r.message, "--id") {
 		t.Errorf("%q blames the id of a request that was new", r.message)
+	}
+}
+
+func TestTimeoutOfZeroDoesNotWait(t *testing.T) {
+	u, zero := newUser(t), new(time.Duration(0))
+	u.submit(Submit{Source: nodes(1), Queue: true, Timeout: zero}).exits(0, "allocated")
+	u.submit(Submit{Source: nodes(1), Timeout: zero}).exits(0, "allocated")
+	u.submit(Submit{Source: nodes(1), Queue: true, Timeout: zero}).exits(exitBusy)
+	u.submit(Submit{Source: nodes(1), Wait: true, Timeout: zero}).exits(exitBusy)
+	// A batch request's clock stands still while the end of a job would make room.
+	u.submit(Submit{Source: nodes(1), Batch: true, Timeout: zero}).exits(0, "no_resources")
+}
+
+func TestWarningsOfARequestArePrintedOnce(t *testing.T) {
+	answers := []string{
+		`{"id": "r", "state": "pending", "warnings": ["it times out first"]}`,
+		`{"id": "r", "state": "pending", "warnings": ["it times out first", "jobspec:2: odd"]}`,
+		`{"id": "r", "state": "granted", "job": {"id": 1, "warnings": ["jobspec:2: odd", "stranger"]}}`,
+	}
+	var calls atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, answers[(int(calls.Add(1))-1)%len(answers)])
+	}))
+	defer service.Close()
+	var log strings.Builder
+	u := user{t: t, ctx: t.Context(), Connection: Connection{Server: service.URL}, format: "text", log: &log}
+	u.submit(Submit{Source: nodes(1), Wait: true}).exits(0)
+	for _, warning := range []string{"it times out first", "odd", "stranger"} {
+		if n := strings.Count(log.String(), "warning: "+warning+"\n"); n != 1 {
+			t.Errorf("%q was printed %d times in:\n%s", warning, n, &log)
+		}
+	}
+	log.Reset()
+	u.submit(Submit{Source: nodes(1), Queue: true}).exits(0)
+	if got := log.String(); got != "warning: it times out first\n" {
+		t.Errorf("--queue printed %q", got)
+	}
+}
+
+func TestIgnoredWishGetsAWarning(t *testing.T) {
+	u := newUser(t)
+	u.input = "resources: [{type: core, count: 1, exclusive: true}]\nattributes: {system: {dependencies: [{scheme: afterok, value: '9'}]}}"
+	for _, queue := range []bool{false, true} {
+		var log strings.Builder
+		u.log = &log
+		u.submit(Submit{Source: Source{File: "-"}, Queue: queue}).exits(0)
+		if !strings.Contains(log.String(), "warning: jobspec: attributes.system.dependencies: has no effect") {
+			t.Errorf("with --queue=%t, the notes are %q", queue, &log)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,25 +12,42 @@ import (
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
+// submission returns the slot request that the flags stand for.
+func (o Submit) submission(spec []byte) client.Submission {
+	r := client.Submission{ID: cmp.Or(o.ID, "r-"+strings.ToLower(rand.Text()[:10])), Priority: o.Priority, Body: spec}
+	if o.Batch {
+		r.Mode = "batch"
+	}
+	// The client takes a timeout of 0 for the service's default, so "do not wait" is put another way.
+	switch {
+	case o.Timeout == nil:
+	case *o.Timeout != 0:
+		r.Timeout = *o.Timeout
+	case o.Batch:
+		r.Timeout = time.Millisecond
+	default:
+		r.Mode = "immediate"
+	}
+	return r
+}
+
 // enqueue sends a slot request, and with --wait follows it.
 func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
-	submission := client.Submission{ID: cmp.Or(o.ID, "r-"+strings.ToLower(rand.Text()[:10])), Timeout: o.Timeout, Priority: o.Priority, Body: spec}
-	if o.Batch {
-		submission.Mode = "batch"
-	}
+	submission := o.submission(spec)
 	r, err := s.client.Submit(ctx, submission, s.jobView())
 	if client.Temporary(err) && !client.DidNothing(err) {
 		s.notef("request %q may have arrived; to be sure of one job, repeat the command with that --id", submission.ID)
 	}
 	idIsSpent := err == nil && o.ID != "" && endOf(r) != nil
 	if err == nil && o.Wait {
-		r, err = s.follow(ctx, r)
+		r, err = s.follow(ctx, r, o.Source)
 	}
 	if ctx.Err() != nil {
 		return s.withdraw(ctx, submission.ID)
 	} else if err != nil {
 		return err
 	}
+	s.warn(o.Source, warningsOf(r))
 	switch {
 	case s.json:
 		s.printJSON(r)
@@ -45,7 +63,7 @@ func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
 }
 
 // follow returns a request once it no longer waits, and notes each change in why it does.
-func (s *Session) follow(ctx context.Context, r *api.Request) (*api.Request, error) {
+func (s *Session) follow(ctx context.Context, r *api.Request, source Source) (*api.Request, error) {
 	const poll = 5 * time.Second // a long poll ends with the wait, but not with a new estimate
 	if err := s.bePatient(); err != nil {
 		return nil, err
@@ -57,6 +75,7 @@ func (s *Session) follow(ctx context.Context, r *api.Request) (*api.Request, err
 			s.notef("%s", describeWait(r))
 			said = gist
 		}
+		s.warn(source, r.Warnings)
 		var err error
 		if r, err = s.client.Request(ctx, id, poll, s.jobView()); err != nil {
 			if client.Temporary(err) {
@@ -66,6 +85,13 @@ func (s *Session) follow(ctx context.Context, r *api.Request) (*api.Request, err
 		}
 	}
 	return r, nil
+}
+
+func warningsOf(r *api.Request) []string {
+	if r.Job == nil {
+		return r.Warnings
+	}
+	return slices.Concat(r.Warnings, r.Job.Warnings)
 }
 
 func futureEstimate(r *api.Request) string {

@@ -79,6 +79,8 @@ type Request struct {
 	Submitted int64  `json:"submitted"`
 	Deadline  *int64 `json:"deadline"` // null while no clock is running
 
+	Warnings []string `json:"warnings,omitempty"` // while it waits
+
 	Refusal // of GET with explain=true, while a jobspec waits
 }
 
