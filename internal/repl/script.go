@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"slices"
@@ -26,7 +27,8 @@ type script struct {
 const readSize = 16 << 10
 
 func newScript(r io.Reader, wait func() error) *script {
-	return &script{source: text.NewReader(r), wait: wait}
+	// With a smaller buffer, the decoder would cut the first read short, and cause a needless flush.
+	return &script{source: text.NewReader(bufio.NewReaderSize(r, readSize)), wait: wait}
 }
 
 // next returns the next line without its ending, or io.EOF.
