@@ -12,10 +12,11 @@ import (
 
 // jgf is the JSON Graph Format. Its shorthand leaves out what is below an exclusive vertex.
 type jgf struct {
+	spool     *allocjson.Spool
 	shorthand bool
 	inR       bool // it is the "scheduling" of a resource set
 
-	picks       []traverser.Pick
+	kept        []traverser.Pick // by the shorthand
 	text, usual []byte
 }
 
@@ -24,45 +25,54 @@ func (w *jgf) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 }
 
 func (w *jgf) appendDocument(dst []byte, a *traverser.Allocation) []byte {
-	w.picks = slices.AppendSeq(w.picks[:0], a.Picks())
-	picks := w.picks
 	// A find marks even the root exclusive, so its result is written in full.
-	if w.shorthand && !isFound(a) {
-		picks = dropImplied(picks)
-	}
+	dropped := w.shorthand && !isFound(a) && w.dropImplied(a)
 	dst = append(dst, `{"graph": {"nodes": [`...)
-	for i := range picks {
-		for n := range graph.Vertex(picks[i].Count) {
-			dst = w.appendNode(allocjson.Separate(dst), a, &picks[i], picks[i].Vertex+n)
+	w.eachPick(a, dropped, func(p traverser.Pick) {
+		for n := range graph.Vertex(p.Count) {
+			dst = w.spool.Spill(w.appendNode(allocjson.Separate(dst), a, &p, p.Vertex+n))
 		}
-	}
+	})
 	dst = append(dst, `], "edges": [`...)
-	for _, p := range picks {
+	w.eachPick(a, dropped, func(p traverser.Pick) {
 		if p.Parent == graph.None {
-			continue
+			return
 		}
 		for n := range graph.Vertex(p.Count) {
-			dst = appendEdge(allocjson.Separate(dst), a, p.Parent, p.Vertex+n)
+			dst = w.spool.Spill(appendEdge(allocjson.Separate(dst), a, p.Parent, p.Vertex+n))
 		}
-	}
+	})
 	dst = append(dst, "]}"...)
-	if len(picks) < len(w.picks) {
+	if dropped {
 		dst = append(dst, `, "writer": "fluxion:jgf_shorthand"`...)
 	}
 	return append(dst, '}')
 }
 
-// dropImplied removes, in place, the picks that are below an exclusive one.
-func dropImplied(picks []traverser.Pick) []traverser.Pick {
-	kept := picks[:0]
-	for _, p := range picks {
-		// Children come just before their parent.
-		for p.Exclusive && len(kept) > 0 && kept[len(kept)-1].Depth > p.Depth {
-			kept = kept[:len(kept)-1]
+// eachPick visits the picks of a, or only those that dropImplied kept.
+func (w *jgf) eachPick(a *traverser.Allocation, keptOnly bool, visit func(traverser.Pick)) {
+	if keptOnly {
+		for _, p := range w.kept {
+			visit(p)
 		}
-		kept = append(kept, p)
+		return
 	}
-	return kept
+	for p := range a.Picks() {
+		visit(p)
+	}
+}
+
+// dropImplied keeps the picks that are not below an exclusive one, and reports whether there were others.
+func (w *jgf) dropImplied(a *traverser.Allocation) (dropped bool) {
+	w.kept = w.kept[:0]
+	for p := range a.Picks() {
+		// Children come just before their parent.
+		for p.Exclusive && len(w.kept) > 0 && w.kept[len(w.kept)-1].Depth > p.Depth {
+			w.kept, dropped = w.kept[:len(w.kept)-1], true
+		}
+		w.kept = append(w.kept, p)
+	}
+	return dropped
 }
 
 func (w *jgf) appendNode(dst []byte, a *traverser.Allocation, p *traverser.Pick, v graph.Vertex) []byte {

@@ -7,18 +7,18 @@ import (
 )
 
 // plainJSON is the format "json": what each slot got, and all that the job holds.
-type plainJSON struct{}
+type plainJSON struct{ spool *allocjson.Spool }
 
-func (plainJSON) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
+func (w plainJSON) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 	dst = allocjson.AppendWindow(append(dst, '{'), a)
-	dst = allocjson.AppendChoices(append(dst, ", "...), a)
+	dst = allocjson.AppendChoices(append(dst, ", "...), a, w.spool)
 	dst = append(dst, `, "resources": [`...)
 	for p := range a.Picks() {
 		if !p.Exclusive {
 			continue
 		}
 		for i := range graph.Vertex(p.Count) {
-			dst = allocjson.AppendShare(allocjson.Separate(dst), a, p.Vertex+i, p.Amount)
+			dst = w.spool.Spill(allocjson.AppendShare(allocjson.Separate(dst), a, p.Vertex+i, p.Amount))
 		}
 	}
 	return append(dst, "]}\n"...), nil

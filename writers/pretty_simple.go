@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/traverser"
 )
 
 // prettySimple is the lines of simple from last to first, with the marks spelled out.
 type prettySimple struct {
+	spool *allocjson.Spool
 	picks []traverser.Pick
 }
 
@@ -21,7 +23,7 @@ func (w *prettySimple) append(dst []byte, a *traverser.Allocation) ([]byte, erro
 			mark = ":exclusive]\n"
 		}
 		for v := p.Vertex + graph.Vertex(p.Count-1); v >= p.Vertex; v-- {
-			dst = append(appendBranch(dst, g, v, p.Depth, p.Amount), mark...)
+			dst = w.spool.Spill(append(appendBranch(dst, g, v, p.Depth, p.Amount), mark...))
 		}
 	}
 	return dst, nil

@@ -4,13 +4,14 @@ import (
 	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/traverser"
 )
 
 // simple is a tree of one line a vertex, with children before their parent.
-type simple struct{}
+type simple struct{ spool *allocjson.Spool }
 
-func (simple) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
+func (w simple) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 	g := a.Graph()
 	for p := range a.Picks() {
 		mark := ":s]\n"
@@ -18,7 +19,7 @@ func (simple) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
 			mark = ":x]\n"
 		}
 		for i := range graph.Vertex(p.Count) {
-			dst = append(appendBranch(dst, g, p.Vertex+i, p.Depth, p.Amount), mark...)
+			dst = w.spool.Spill(append(appendBranch(dst, g, p.Vertex+i, p.Depth, p.Amount), mark...))
 		}
 	}
 	return dst, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/traverser"
 )
@@ -16,6 +17,8 @@ import (
 // reuses its scratch space, so it is not safe for concurrent use.
 type Writer struct {
 	encoder encoder
+	spool   allocjson.Spool // of the encoder; it has a writer only during Stream
+	piece   []byte
 }
 
 // encoder is one format, with its scratch space. It is never given an empty allocation.
@@ -25,17 +28,17 @@ type encoder interface {
 
 var formats = []struct {
 	name string
-	new  func() encoder
+	new  func(*allocjson.Spool) encoder
 }{
-	{"simple", func() encoder { return simple{} }},
-	{"pretty_simple", func() encoder { return &prettySimple{} }},
-	{"jgf", func() encoder { return &jgf{} }},
-	{"jgf_shorthand", func() encoder { return &jgf{shorthand: true} }},
-	{"rlite", func() encoder { return &rlite{} }},
-	{"rv1", func() encoder { return &rv1{scheduling: &jgf{inR: true}} }},
-	{"rv1_nosched", func() encoder { return &rv1{} }},
-	{"rv1_shorthand", func() encoder { return &rv1{scheduling: &jgf{inR: true, shorthand: true}} }},
-	{"json", func() encoder { return plainJSON{} }},
+	{"simple", func(s *allocjson.Spool) encoder { return simple{s} }},
+	{"pretty_simple", func(s *allocjson.Spool) encoder { return &prettySimple{spool: s} }},
+	{"jgf", func(s *allocjson.Spool) encoder { return &jgf{spool: s} }},
+	{"jgf_shorthand", func(s *allocjson.Spool) encoder { return &jgf{spool: s, shorthand: true} }},
+	{"rlite", func(s *allocjson.Spool) encoder { return &rlite{} }},
+	{"rv1", func(s *allocjson.Spool) encoder { return &rv1{scheduling: &jgf{spool: s, inR: true}} }},
+	{"rv1_nosched", func(s *allocjson.Spool) encoder { return &rv1{} }},
+	{"rv1_shorthand", func(s *allocjson.Spool) encoder { return &rv1{scheduling: &jgf{spool: s, inR: true, shorthand: true}} }},
+	{"json", func(s *allocjson.Spool) encoder { return plainJSON{s} }},
 }
 
 // Formats returns the names that [New] takes.
@@ -51,7 +54,9 @@ func Formats() []string {
 func New(format string) (*Writer, error) {
 	names := Formats()
 	if i := slices.Index(names, format); i >= 0 {
-		return &Writer{formats[i].new()}, nil
+		w := new(Writer)
+		w.encoder = formats[i].new(&w.spool)
+		return w, nil
 	}
 	if near, ok := text.Nearest(format, names); ok {
 		return nil, fmt.Errorf("unknown output format %q; did you mean %q?", format, near)

@@ -5,17 +5,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/slotwise/slotwise/internal/text"
+	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 )
 
-// Ask is the checked body of a slot request: a jobspec, or a JSON object such as
+// Ask is the checked body of a slot request: a jobspec, or an object in JSON or YAML, such as
 //
 //	{"job": "wordcount", "task": "map#3", "profile": {"cpu_milli": 500}, "locality": {...}}
 //	{"bulk": [{"jobspec": {...}}, {"jobspec": "YAML text"}]}
@@ -41,7 +37,7 @@ type member struct {
 }
 
 type memberJSON struct {
-	Jobspec  jsontext.Value  `json:"jobspec,omitzero"`
+	Jobspec  *document.Node  `json:"jobspec,omitzero"`
 	Profile  slots.Profile   `json:"profile,omitzero"`
 	Profiles []slots.Profile `json:"profiles,omitzero"`
 	Locality *slots.Locality `json:"locality,omitzero"`
@@ -60,59 +56,53 @@ const (
 	maxBulk         = 10_000
 	maxAlternatives = 64
 	maxTasks        = 1 << 30
+	maxDepth        = 8100 // of lists and mappings: room for the deepest jobspec that any limits allow
 	specName        = "jobspec"
 )
 
 // ParseAsk reads the body of a slot request, which it keeps. It needs no Scheduler, and so no lock.
 func ParseAsk(body []byte, limits jobspec.Limits) (*Ask, error) {
-	a := &Ask{source: body}
+	a := &Ask{source: body, digest: digestOf(body)}
 	spec, err := limits.Parse(specName, body)
 	if err == nil {
-		a.members, a.digest = []member{{spec: spec}}, digestOf(body)
+		a.members = []member{{spec: spec}}
 		return a, checkSpec(spec)
 	}
-	if plain, decodeErr := text.Decode(body); decodeErr == nil && isObjectAsk(plain) {
-		err = a.readObject(plain, limits)
+	// The caller has bounded the body's size, and each jobspec in it is held to the limits.
+	root, parseErr := document.Parse(body, document.Limits{Bytes: max(len(body), jobspec.DefaultLimits().Bytes), Depth: maxDepth})
+	if parseErr == nil && isObjectAsk(&root) {
+		err = a.readObject(&root, limits)
 	}
 	if err != nil {
 		return nil, &Error{Invalid, err}
 	}
-	a.digest = digestOf(body)
 	return a, nil
 }
 
 // digestOf tells bodies apart. In JSON, spacing and the order of keys do not count.
 func digestOf(body []byte) string {
-	if plain := jsontext.Value(slices.Clone(body)); plain.Format(jsontext.ReorderRawObjects(true)) == nil {
-		body = plain
-	}
-	sum := sha256.Sum256(body)
+	sum := sha256.Sum256(document.Canonical(body))
 	return hex.EncodeToString(sum[:16])
 }
 
-func isObjectAsk(body []byte) bool {
-	var members map[string]jsontext.Value
-	if json.Unmarshal(body, &members, jsontext.AllowDuplicateNames(true)) != nil || members["resources"] != nil {
-		return false
-	}
-	for _, key := range []string{"jobspec", "profile", "profiles", "locality", "bulk"} {
-		if members[key] != nil {
-			return true
+// isObjectAsk tells a slot request from a jobspec that has a fault.
+func isObjectAsk(root *document.Node) bool {
+	found := false
+	for i := range root.Len() {
+		switch root.Child(i).Key {
+		case "resources":
+			return false
+		case "jobspec", "profile", "profiles", "locality", "bulk":
+			found = true
 		}
 	}
-	return false
+	return found
 }
 
-func (a *Ask) readObject(body []byte, limits jobspec.Limits) error {
+func (a *Ask) readObject(root *document.Node, limits jobspec.Limits) error {
 	var object askJSON
-	if err := json.Unmarshal(body, &object, json.RejectUnknownMembers(true)); err != nil {
-		var wrong *json.SemanticError
-		if errors.As(err, &wrong) && errors.Is(err, json.ErrUnknownName) {
-			return fmt.Errorf("the request has an unknown key at %q; /openapi.yaml lists the keys", wrong.JSONPointer)
-		} else if wrong != nil {
-			return fmt.Errorf("the request's value at %q is of the wrong kind; amounts are whole numbers", wrong.JSONPointer)
-		}
-		return err
+	if err := (document.Decoder{Source: a.source, NullAmounts: true}).Decode(root, &object); err != nil {
+		return fmt.Errorf("the request: %w", err)
 	}
 	a.job, a.task, a.bulk = object.Job, object.Task, object.Bulk != nil
 	if err := errors.Join(checkText("the job", a.job, maxName), checkText("the task", a.task, maxName)); err != nil {
@@ -140,20 +130,22 @@ func (a *Ask) readObject(body []byte, limits jobspec.Limits) error {
 	return nil
 }
 
-// read adds a new jobspec to parsed, by its text.
+// read checks a member. Jobspecs with the same text are parsed once, and kept in parsed.
 func (m memberJSON) read(limits jobspec.Limits, parsed map[string]*jobspec.Jobspec) (read member, err error) {
 	if m.Jobspec != nil {
 		if m.Profile != nil || m.Profiles != nil || m.Locality != nil || m.Class != "" {
 			return read, errors.New("a profile, locality and a class are for slots on workers, and do not go with a jobspec")
 		}
-		source := []byte(m.Jobspec)
-		if m.Jobspec.Kind() == '"' {
-			source, _ = jsontext.AppendUnquote(nil, m.Jobspec) // it has been read as a string
-		}
-		if read.spec = parsed[string(source)]; read.spec != nil {
+		source := m.Jobspec.Embedded()
+		read.spec = parsed[string(source)]
+		if read.spec != nil {
 			return read, nil
 		}
-		if read.spec, err = limits.Parse(specName, source); err != nil {
+		if m.Jobspec.Kind != document.Scalar {
+			limits.Bytes = max(len(source), limits.Bytes) // writing it out again may have lengthened it
+		}
+		read.spec, err = limits.Parse(specName, source)
+		if err != nil {
 			return read, err
 		}
 		parsed[string(source)] = read.spec
@@ -203,3 +195,20 @@ func (a *Ask) Classes() (classes []string) {
 
 // AskFor returns the Ask for a jobspec that needs no storing, as in a simulator.
 func AskFor(spec *jobspec.Jobspec) *Ask { return &Ask{members: []member{{spec: spec}}} }
+
+// RespelledMatch is a Match whose key and digest have been made canonical. A store may hold them
+// as they were sent, and a repeat must still find that job.
+type RespelledMatch struct {
+	Match
+	SentKey, SentDigest string
+}
+
+func (m RespelledMatch) apply(s *Scheduler, out *Outcome) error {
+	if key := s.keys[fmt.Sprintf("%q %s", m.Actor.Name, m.SentKey)]; key != nil {
+		m.Key = m.SentKey
+		if key.digest == m.SentDigest {
+			m.Digest = m.SentDigest
+		}
+	}
+	return m.Match.apply(s, out)
+}

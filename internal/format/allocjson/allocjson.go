@@ -34,7 +34,7 @@ func AppendWindow(dst []byte, a *traverser.Allocation) []byte {
 }
 
 // AppendChoices appends the members "optimal", "counts" and "slots", with no comma around them.
-func AppendChoices(dst []byte, a *traverser.Allocation) []byte {
+func AppendChoices(dst []byte, a *traverser.Allocation, spool *Spool) []byte {
 	dst = strconv.AppendBool(append(dst, `"optimal": `...), a.Optimal())
 	dst = append(dst, `, "counts": [`...)
 	for _, count := range a.Counts() {
@@ -52,9 +52,9 @@ func AppendChoices(dst []byte, a *traverser.Allocation) []byte {
 		dst = AppendString(append(dst, `, "label": `...), slot.Label)
 		dst = append(dst, `, "vertices": [`...)
 		for _, share := range slot.Shares {
-			dst = AppendShare(Separate(dst), a, share.Vertex, share.Amount)
+			dst = spool.Spill(AppendShare(Separate(dst), a, share.Vertex, share.Amount))
 		}
-		dst = append(dst, "]}"...)
+		dst = spool.Spill(append(dst, "]}"...))
 	}
 	return append(dst, ']')
 }

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // ProblemType is the content type of a [Problem].
 const ProblemType = "application/problem+json"
 
@@ -36,6 +38,8 @@ type Problem struct {
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
 	Refusal
+
+	RetryAfter time.Duration `json:"-"` // from the header, as the client read it
 }
 
 func (p *Problem) Error() string { return p.Detail }

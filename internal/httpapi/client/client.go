@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -199,20 +200,26 @@ func (c *Client) send(ctx context.Context, server string, call Call) (*http.Resp
 		return nil, unreachable(ctx, server, err)
 	}
 	if problem := new(api.Problem); json.Unmarshal(body, problem) == nil && problem.Code != "" {
+		problem.RetryAfter = readRetryAfter(response.Header)
 		return nil, problem
 	}
 	return nil, foreign(server, response)
 }
 
 // retry goes round the servers until one gives an answer that another try would not change.
+// It leaves each server alone for its Retry-After, and gives up early if all ask for more than its patience.
 func (c *Client) retry(ctx context.Context, once bool, try func(server string) error) error {
 	const firstPause, longestPause = 25 * time.Millisecond, time.Second
 	giveUp := time.Now().Add(c.options.Patience)
+	notBefore := make([]time.Time, len(c.servers))
+	var err error
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		var err error
 		first := int(c.current.Load())
 		for i := range c.servers {
 			at := (first + i) % len(c.servers)
+			if time.Now().Before(notBefore[at]) {
+				continue
+			}
 			err = try(c.servers[at])
 			switch {
 			case err != nil && ctx.Err() != nil:
@@ -220,13 +227,15 @@ func (c *Client) retry(ctx context.Context, once bool, try func(server string) e
 			case !Temporary(err) || once && !DidNothing(err):
 				return err
 			}
+			notBefore[at] = time.Now().Add(RetryAfter(err))
 			c.current.CompareAndSwap(int64(at), int64((at+1)%len(c.servers)))
 		}
-		if !time.Now().Before(giveUp) {
+		soonest := slices.MinFunc(notBefore, time.Time.Compare)
+		if !time.Now().Before(giveUp) || soonest.After(giveUp) {
 			return err
 		}
 		// Clients that lost their server together must not come back together.
-		if err := sleep(ctx, pause/2+rand.N(pause/2)); err != nil {
+		if err := sleep(ctx, max(time.Until(soonest), 0)+pause/2+rand.N(pause/2)); err != nil {
 			return err
 		}
 	}

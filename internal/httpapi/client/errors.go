@@ -8,15 +8,18 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
+	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 )
 
 // Unreachable is the error for a server that did not answer, or is no slotwise service.
 type Unreachable struct {
-	Server  string
-	Err     error
-	lasting bool // the address or the certificate is wrong, so waiting will not help
+	Server     string
+	Err        error
+	retryAfter time.Duration // that a proxy asked for
+	lasting    bool          // the address or the certificate is wrong, so waiting will not help
 }
 
 func (e *Unreachable) Error() string {
@@ -32,7 +35,7 @@ func unreachable(ctx context.Context, server string, err error) error {
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return &Unreachable{server, err, Untrusted(err) || errors.Is(err, http.ErrSchemeMismatch)}
+	return &Unreachable{Server: server, Err: err, lasting: Untrusted(err) || errors.Is(err, http.ErrSchemeMismatch)}
 }
 
 // Untrusted reports whether a call failed on the server's certificate.
@@ -48,7 +51,35 @@ func foreign(server string, response *http.Response) error {
 	if status == http.StatusBadRequest && response.TLS == nil {
 		err = fmt.Errorf("%w; if it uses TLS, write https://", err)
 	}
-	return &Unreachable{server, err, status < http.StatusInternalServerError && status != http.StatusTooManyRequests}
+	return &Unreachable{Server: server, Err: err, retryAfter: readRetryAfter(response.Header),
+		lasting: status < http.StatusInternalServerError && status != http.StatusTooManyRequests}
+}
+
+// readRetryAfter reads the header in either of its forms, seconds or a date. Without one it returns 0.
+func readRetryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	if sent, err := http.ParseTime(header.Get("Date")); err == nil { // the server's clock may differ from ours
+		return until.Sub(sent)
+	}
+	return time.Until(until)
+}
+
+// RetryAfter returns how long the server that gave err asked to be left alone, or 0.
+func RetryAfter(err error) time.Duration {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem.RetryAfter
+	}
+	if failure, ok := errors.AsType[*Unreachable](err); ok {
+		return failure.retryAfter
+	}
+	return 0
 }
 
 // Code returns the code of the *api.Problem in err, or "".

@@ -3,6 +3,7 @@ package client
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,8 @@ func (c *Client) Events(ctx context.Context, handle func(api.Event)) error {
 	for {
 		opened := false
 		err := c.retry(ctx, false, func(server string) (err error) {
-			if opened, err = c.stream(ctx, server, handle); opened && !errors.Is(err, errSilent) {
+			opened, err = c.stream(ctx, server, handle)
+			if opened && !errors.Is(err, errSilent) {
 				return nil // the next failure starts with short pauses again
 			}
 			return err
@@ -30,7 +32,7 @@ func (c *Client) Events(ctx context.Context, handle func(api.Event)) error {
 		if err != nil && !Temporary(err) {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep(ctx, max(pause, RetryAfter(err))); err != nil {
 			return err
 		}
 	}
@@ -55,7 +57,8 @@ func (c *Client) stream(ctx context.Context, server string, handle func(api.Even
 	}
 	lines := bufio.NewScanner(response.Body)
 	for lines.Scan() {
-		if watchdog.Reset(silence); !opened {
+		watchdog.Reset(silence)
+		if !opened {
 			opened = true
 			handle(api.Event{Kind: api.KindMissed})
 		}
@@ -67,8 +70,5 @@ func (c *Client) stream(ctx context.Context, server string, handle func(api.Even
 			handle(event)
 		}
 	}
-	if err = lines.Err(); err == nil {
-		err = io.ErrUnexpectedEOF
-	}
-	return opened, unreachable(ctx, server, err)
+	return opened, unreachable(ctx, server, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
 }

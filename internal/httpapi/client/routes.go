@@ -45,14 +45,15 @@ func list[Page, Item any](ctx context.Context, c *Client, path string, query url
 			return nil, err
 		}
 		items, next := open(page)
-		if all = append(all, items...); next == "" || next == query.Get("after") {
+		all = append(all, items...)
+		if next == "" || next == query.Get("after") {
 			return all, nil
 		}
 		query.Set("after", next)
 	}
 }
 
-// encode is for the types of package api, which cannot fail to.
+// encode returns a body as JSON. These types hold only strings and numbers, so it cannot fail.
 func encode[T api.Registration | api.ResourceChange](body T) []byte {
 	encoded, _ := json.Marshal(body)
 	return encoded
@@ -82,7 +83,8 @@ func (c *Client) Match(ctx context.Context, op string, at int64, jobspec []byte,
 	if c.options.Patience > 0 || len(c.servers) > 1 {
 		call.Header = http.Header{"Idempotency-Key": {rand.Text()}}
 	}
-	if call.Query.Set("op", op); at != 0 {
+	call.Query.Set("op", op)
+	if at != 0 {
 		call.Query.Set("at", strconv.FormatInt(at, 10))
 	}
 	return fetch[api.Job](ctx, c, call)

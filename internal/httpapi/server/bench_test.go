@@ -129,7 +129,8 @@ func BenchmarkQueue(b *testing.B) {
 		asks := make([]*scheduler.Ask, 32)
 		for size := range asks {
 			var err error
-			if asks[size], err = scheduler.ParseAsk([]byte(cores(1+size, 60*(1+size))), jobspec.Limits{}); err != nil {
+			asks[size], err = scheduler.ParseAsk([]byte(cores(1+size, 60*(1+size))), jobspec.Limits{})
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -2,19 +2,15 @@ package server
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/internal/text"
 )
 
 // smallBody is the most that an everyday body holds. Such bodies never wait behind larger ones.
@@ -35,7 +31,8 @@ func (c *call) body(what string, limit int64) ([]byte, error) {
 	data := make([]byte, 0, size+1)
 	for {
 		n, err := c.r.Body.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; int64(len(data)) > limit {
+		data = data[:len(data)+n]
+		if int64(len(data)) > limit {
 			return nil, tooLarge()
 		} else if err == io.EOF {
 			return data, nil
@@ -44,7 +41,8 @@ func (c *call) body(what string, limit int64) ([]byte, error) {
 		}
 		if len(data) == cap(data) {
 			more := min(int64(len(data)), limit+1-int64(len(data)))
-			if c.buffered += more; c.server.buffered.Add(more) > limits.BufferBytes {
+			c.buffered += more
+			if c.server.buffered.Add(more) > limits.BufferBytes {
 				return nil, failf(api.CodeOverloaded, "the server is at its limit of %d bytes of bodies; try again shortly", limits.BufferBytes)
 			}
 			data = slices.Grow(data, int(more))
@@ -52,39 +50,40 @@ func (c *call) body(what string, limit int64) ([]byte, error) {
 	}
 }
 
-// noNullAmounts refuses a null that would be read as an amount of 0.
-var noNullAmounts = json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *int64) error {
-	if d.PeekKind() == 'n' {
-		return errors.New("null is no amount")
-	}
-	return errors.ErrUnsupported // so that it is read in the usual way
-}))
+// maxBodyDepth bounds the nesting of a body that holds no jobspec.
+const maxBodyDepth = 32
 
-// decode reads a JSON body into what a pointer points to. Unknown and repeated keys are errors.
+// decode reads a body into what a pointer points to. It takes all that a jobspec's reader takes.
 func (c *call) decode(into any) error {
-	data, err := c.body("the body", c.server.options.Limits.BodyBytes)
+	limit := c.server.options.Limits.BodyBytes
+	data, err := c.body("the body", limit)
 	if err != nil {
 		return err
 	}
-	if data, err = text.Decode(data); err != nil {
-		return failf(api.CodeInvalid, "the body is not text: %v", err)
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return failf(api.CodeInvalid, "the body is empty; send a JSON object")
-	}
-	err = json.Unmarshal(data, into, json.RejectUnknownMembers(true), noNullAmounts)
-	switch wrong, ok := errors.AsType[*json.SemanticError](err); {
-	case ok && errors.Is(err, json.ErrUnknownName):
-		return failf(api.CodeInvalid, "the body has an unknown key at %q; /openapi.yaml lists the keys", text.Excerpt(string(wrong.JSONPointer)))
-	case ok:
-		return failf(api.CodeInvalid, "the body's value at %q is of the wrong kind; /openapi.yaml has the types", text.Excerpt(string(wrong.JSONPointer)))
-	case err != nil:
-		return failf(api.CodeInvalid, "the body is not JSON: %q", err.Error())
-	}
-	return nil
+	return c.through(c.server.gateFor(data), func() error {
+		root, err := document.Parse(data, document.Limits{Bytes: int(limit), Depth: maxBodyDepth})
+		if err == nil && root.Kind == document.Null {
+			return failf(api.CodeInvalid, "the body is empty; send a JSON object")
+		}
+		if err == nil {
+			err = document.Decoder{Source: data}.Decode(&root, into)
+		}
+		if err != nil {
+			return failf(api.CodeInvalid, "the body: %v", err)
+		}
+		return nil
+	})
 }
 
-// gate bounds how many do something costly at once.
+// gateFor returns the gate at which a body is parsed.
+func (s *Server) gateFor(body []byte) gate {
+	if len(body) <= smallBody {
+		return s.light
+	}
+	return s.heavy
+}
+
+// gate is a semaphore for costly work.
 type gate chan struct{}
 
 // through runs work when it is the call's turn at a gate, or fails if that takes too long.
@@ -110,6 +109,7 @@ func (c *call) through(g gate, work func() error) error {
 type parsedAsk struct {
 	*scheduler.Ask
 	source []byte
+	sums   func() bodySums // worked out once, and only for a match with a key
 	warned atomic.Pointer[warned]
 }
 
@@ -141,15 +141,15 @@ func (s *Server) ask(c *call) (*parsedAsk, error) {
 	if err != nil {
 		return nil, err
 	}
-	small, turn := len(body) <= smallBody, s.heavy
+	small := len(body) <= smallBody
 	if small {
 		if known := s.asks.get(body); known != nil {
 			return known, nil
 		}
-		turn = s.light
 	}
-	ask := &parsedAsk{source: bytes.Clone(body)} // the queue keeps it, so it must have no room to spare
-	err = c.through(turn, func() (err error) {
+	ask := &parsedAsk{source: bytes.Clone(body)} // the queue keeps it, and the body's buffer has spare room
+	ask.sums = sync.OnceValue(func() bodySums { return sumsOf(ask.source) })
+	err = c.through(s.gateFor(body), func() (err error) {
 		ask.Ask, err = scheduler.ParseAsk(ask.source, s.options.Jobspec)
 		return err
 	})

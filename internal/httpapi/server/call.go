@@ -1,15 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
@@ -31,9 +29,10 @@ type call struct {
 	query query
 
 	server   *Server
-	watches  bool  // it may wait for long
-	buffered int64 // its part of Server.buffered
-	status   int
+	watches  bool  // it is a long poll or a stream
+	buffered int64 // the bytes of its body that count in Server.buffered
+	planned  int   // the status that the first write sends; 0 for 200
+	status   int   // that has been sent
 	problem  *api.Problem
 }
 
@@ -44,10 +43,14 @@ func (c *call) WriteHeader(status int) {
 	c.ResponseWriter.WriteHeader(status)
 }
 
+// Write sends part of the body. A reader who stalls for the write timeout is dropped.
 func (c *call) Write(data []byte) (written int, err error) {
 	const piece = 64 << 10
 	if c.status == 0 {
-		c.status = http.StatusOK
+		c.WriteHeader(cmp.Or(c.planned, http.StatusOK))
+	}
+	if c.r.Method == http.MethodHead {
+		return 0, http.ErrBodyNotAllowed // so that the rest of the body is not made
 	}
 	for written < len(data) && err == nil {
 		c.writeBy(time.Now().Add(c.server.options.Limits.WriteTimeout))
@@ -76,8 +79,8 @@ func (c *call) reads() bool { return c.r.Method == http.MethodGet || c.r.Method 
 // id returns the {id} of the path.
 func (c *call) id() string {
 	id := chi.URLParam(c.r, "id")
-	if c.r.URL.RawPath != "" { // which the router then went by
-		id, _ = url.PathUnescape(id) // the URL has been parsed
+	if c.r.URL.RawPath != "" { // the router then matched the escaped path
+		id, _ = url.PathUnescape(id) // net/http has checked the escapes
 	}
 	return id
 }
@@ -97,31 +100,7 @@ func (c *call) waiting(limit time.Duration) (context.Context, context.CancelFunc
 	return ctx, func() { stop(); cancel() }
 }
 
-// reply answers with a value as JSON.
-func (c *call) reply(status int, value any) error {
-	body, err := encode(value)
-	if err == nil {
-		c.send(status, body)
-	}
-	return err
-}
-
-func encode(value any) ([]byte, error) {
-	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
-}
-
-// send answers with JSON text, to which it appends a newline.
-func (c *call) send(status int, body []byte) {
-	header := c.Header()
-	if header["Content-Type"] == nil {
-		header["Content-Type"] = jsonType
-	}
-	header["Content-Length"] = []string{strconv.Itoa(len(body) + 1)}
-	c.WriteHeader(status)
-	_, _ = c.Write(append(body, '\n')) // there is no one to tell that the caller has gone
-}
-
-// finish applies a command whose success needs no words.
+// finish applies a command, and answers 204.
 func (c *call) finish(command scheduler.Command) error {
 	_, err := c.do(command)
 	if err == nil {

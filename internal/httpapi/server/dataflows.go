@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -20,15 +19,6 @@ import (
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/slots"
 )
-
-func init() {
-	routes = append(routes,
-		route{method: "POST", pattern: "/v1/dataflows", role: Submit, query: "id mode sharing parallelism chain class timeout wait", handle: (*Server).startDataflow},
-		route{method: "GET", pattern: "/v1/dataflows", role: Read, query: "limit after", handle: (*Server).listDataflows},
-		route{method: "GET", pattern: "/v1/dataflows/{id}", role: Read, query: "wait", handle: (*Server).getDataflow},
-		route{method: "DELETE", pattern: "/v1/dataflows/{id}", role: Submit, handle: (*Server).endDataflow},
-	)
-}
 
 // planOptions reads from the query how a plan is to be read and placed.
 func planOptions(q *query) (reading planfile.Options, placing dataflow.Options, err error) {
@@ -60,12 +50,14 @@ func (s *Server) startDataflow(c *call) error {
 	if err != nil {
 		return err
 	}
-	start.Digest = fmt.Sprintf("%x %s %s %t %d %v %q", sha256.Sum256(body), placing.Mode, placing.Sharing, reading.NoChaining, reading.DefaultParallelism, start.Timeout, class)
+	var sums bodySums
+	options := fmt.Sprintf("%s %s %t %d %v %q", placing.Mode, placing.Sharing, reading.NoChaining, reading.DefaultParallelism, start.Timeout, class)
 	err = c.through(s.heavy, func() error {
 		file, err := planfile.Parse(body, reading)
 		if err != nil {
 			return invalid(err)
 		}
+		sums = sumsOf(body)
 		placing.Mode, placing.Sharing = cmp.Or(placing.Mode, file.Mode), cmp.Or(placing.Sharing, file.Sharing)
 		start.Slots, err = s.slotsFor(c, file.Job, placing)
 		return err
@@ -76,7 +68,7 @@ func (s *Server) startDataflow(c *call) error {
 	for i := range start.Slots {
 		start.Slots[i].Class = class
 	}
-	out, err := c.do(start)
+	out, err := c.startOnce(start, sums, options)
 	if err != nil {
 		return err
 	}
@@ -88,7 +80,8 @@ func (s *Server) startDataflow(c *call) error {
 		return s.explained(c, failf(api.CodeUnsatisfiable, "%s", d.Cause), question{})
 	}
 	if d.State == scheduler.Pending && wait > 0 {
-		if d, err = awaitDataflow(c, d.ID, wait); err != nil {
+		d, err = awaitDataflow(c, d.ID, wait)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,8 +90,8 @@ func (s *Server) startDataflow(c *call) error {
 	return c.reply(status[d.State], dataflowOf(d))
 }
 
-// slotsFor puts a job's tasks into slots. The scheduler then picks their workers by its own mode, so
-// where another is asked for, or the search, the balancer's choice goes along as a preference.
+// slotsFor puts a job's tasks into slots. The scheduler picks their workers by its own mode. For any
+// other mode, and for optimal, the balancer picks them here, and each slot prefers its worker.
 func (s *Server) slotsFor(c *call, job *dataflow.Job, options dataflow.Options) ([]scheduler.DataflowSlot, error) {
 	own := cmp.Or(s.options.DataflowMode, dataflow.ModeNone)
 	options.Mode = cmp.Or(options.Mode, own)
@@ -118,7 +111,7 @@ func (s *Server) slotsFor(c *call, job *dataflow.Job, options dataflow.Options) 
 	list := make([]scheduler.DataflowSlot, len(shared))
 	for i, slot := range shared {
 		group := job.Groups()[slot.Group]
-		const heaviest = 1 << 30 // that the scheduler takes
+		const heaviest = 1 << 30 // the scheduler's limit on a slot's load
 		list[i] = scheduler.DataflowSlot{Group: group.Name, Profile: slots.Profile(group.Profile),
 			Load: int(min(max((slot.Load+dataflow.Unit/2)/dataflow.Unit, 1), heaviest))}
 		for _, task := range slot.Tasks {
@@ -211,7 +204,7 @@ func awaitDataflow(c *call, id string, wait time.Duration) (d *scheduler.Dataflo
 		} else if d.State != scheduler.Pending || ctx.Err() != nil {
 			return d, nil
 		}
-		// It waits as long as any of its slots does, and whatever ends it ends that slot's request.
+		// Wait for a slot that has no worker yet. If the dataflow ends, that slot's request ends too.
 		if _, err := c.svc.Await(ctx, d.Slots[slices.Index(d.Workers, "")].Request); err != nil {
 			return nil, err
 		}

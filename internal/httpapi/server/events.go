@@ -13,17 +13,14 @@ import (
 
 const eventsPath = "/v1/events"
 
-func init() {
-	routes = append(routes, route{method: "GET", pattern: eventsPath, role: Read, query: "after", handle: (*Server).events})
-}
-
 // resumeAfter returns the id of the last event that the caller has, or -1 if they name none.
 func resumeAfter(c *call) (int64, error) {
 	after := c.query.integer("after", -1, 0, math.MaxInt64)
 	// The header wins, as a browser reconnects to the URL that it began with.
 	if header := c.r.Header.Get("Last-Event-ID"); header != "" {
 		var err error
-		if after, err = strconv.ParseInt(header, 10, 64); err != nil || after < 0 {
+		after, err = strconv.ParseInt(header, 10, 64)
+		if err != nil || after < 0 {
 			return 0, failf(api.CodeInvalid, "Last-Event-ID is %q; use the id of an event, or 0 for all that are kept", text.Excerpt(header))
 		}
 	}
@@ -45,10 +42,10 @@ func (s *Server) events(c *call) error {
 	}
 	c.Header().Set("Content-Type", "text/event-stream")
 	c.Header().Set("Cache-Control", "no-store")
-	// An id with no data is no event, but lets a client that hears nothing resume from here.
+	// An id with no data fires no event, but sets where the client resumes.
 	out := fmt.Appendf(nil, ": open\nid: %d\n\n", after)
 	if forgotten := c.svc.Forgotten(); after < forgotten {
-		after, missed = forgotten, true // said now, as no further event may come
+		after, missed = forgotten, true // said at once, as the next event may be long in coming
 	}
 	var events []scheduler.Event
 	for {
@@ -70,7 +67,8 @@ func (s *Server) events(c *call) error {
 		ctx, cancel := c.waiting(s.options.Limits.KeepAlive)
 		events, missed, err = c.svc.Events(ctx, after)
 		quiet := ctx.Err() == context.DeadlineExceeded
-		if cancel(); err != nil && !quiet || s.draining.Err() != nil || c.r.Context().Err() != nil {
+		cancel()
+		if err != nil && !quiet || s.draining.Err() != nil || c.r.Context().Err() != nil {
 			return nil // the client resumes, here or with the next leader
 		}
 	}

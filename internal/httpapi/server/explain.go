@@ -23,17 +23,17 @@ const (
 // explainer reuses explanations while nothing changes, and bounds the time spent on new ones.
 type explainer struct {
 	sync.Mutex
-	event, second int64 // the state that known is true of
+	event, second int64 // the last event and the time for which known holds
 	known         map[question]finding
-	paidUntil     time.Time // when the time spent so far will have been earned
+	paidUntil     time.Time // when the time spent so far will be back within its share
 }
 
-// question is a jobspec at a time, and the id of its request if that waits; or else an ask that is no jobspec.
+// question is what to explain: either spec or other.
 type question struct {
 	spec    *jobspec.Jobspec
-	other   *scheduler.Ask
-	at      int64 // 0 for now
-	waiting string
+	other   *scheduler.Ask // a profile or a bulk
+	at      int64          // 0 for now
+	waiting string         // the id of spec's request, if that is in the queue
 }
 
 // finding is why a jobspec does not match, or what the workers lack. It is empty if there is nothing to say.
@@ -74,8 +74,8 @@ func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.
 	return found, false
 }
 
-// refusal says what the workers lack, or why a jobspec does not match now, if the verdict is one of those
-// given. Otherwise it has only the short words.
+// refusal says what the workers lack, or why a jobspec does not match now. It falls back on short
+// when there is no time to explain, or when the state has moved on to a verdict that is not listed.
 func (s *Server) refusal(c *call, q question, short string, verdicts ...traverser.Verdict) api.Refusal {
 	var found finding
 	var skipped bool
@@ -130,7 +130,7 @@ func (a *parsedAsk) warnings(c *call, job *scheduler.Job) []string {
 	}
 	w := new(warned)
 	if c.read(func(s *scheduler.Scheduler) { w.graph, w.warnings = weak.Make(s.Graph()), s.Warnings(a.Spec()) }) != nil {
-		return nil // the job is stored, so its owner must hear of it all the same
+		return nil // the job is stored, so the answer must go out, even without warnings
 	}
 	a.warned.Store(w)
 	return w.warnings

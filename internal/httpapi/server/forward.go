@@ -91,7 +91,7 @@ func (p blockingPut) RoundTrip(r *http.Request) (*http.Response, error) {
 	if p.server.draining.Err() != nil {
 		return send(r.Context(), noWait.Encode())
 	}
-	ctx, hangUp := context.WithCancel(r.Context()) // which ends with the call, once the answer has been copied
+	ctx, hangUp := context.WithCancel(r.Context()) // not deferred: the answer is read after we return
 	var repeat *http.Response
 	var repeatErr error
 	repeated := make(chan struct{})
@@ -104,7 +104,8 @@ func (p blockingPut) RoundTrip(r *http.Request) (*http.Response, error) {
 	if stop() {
 		return first, err
 	}
-	if <-repeated; err == nil {
+	<-repeated
+	if err == nil {
 		first.Body.Close()
 	}
 	return repeat, repeatErr

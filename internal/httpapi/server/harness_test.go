@@ -95,11 +95,13 @@ func newSite(t testing.TB, configure ...func(*Options, *service.Options)) *site 
 	if err != nil {
 		t.Fatal("/openapi.yaml: ", err)
 	}
-	if s.server, err = New(options); err != nil {
+	s.server, err = New(options)
+	if err != nil {
 		t.Fatal(err)
 	}
 	backend.OnCommit = s.server.OnCommit
-	if s.svc, err = service.Open(backend); err != nil {
+	s.svc, err = service.Open(backend)
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.http = httptest.NewServer(s.server)
@@ -115,7 +117,8 @@ func newSite(t testing.TB, configure ...func(*Options, *service.Options)) *site 
 // with returns a client that sends one more header.
 func (s *site) with(name, value string) *site {
 	other := *s
-	if other.header = s.header.Clone(); other.header == nil {
+	other.header = s.header.Clone()
+	if other.header == nil {
 		other.header = http.Header{}
 	}
 	other.header.Set(name, value)
@@ -153,7 +156,8 @@ func (s *site) send(line, body string) answer {
 	defer response.Body.Close()
 	a := answer{status: response.StatusCode, header: response.Header}
 	if response.Header.Get("Content-Type") != "text/event-stream" { // which has no end
-		if a.body, err = io.ReadAll(response.Body); err != nil {
+		a.body, err = io.ReadAll(response.Body)
+		if err != nil {
 			s.t.Errorf("%s: %v", line, err)
 		}
 	}

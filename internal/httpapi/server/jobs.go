@@ -2,8 +2,6 @@ package server
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"math"
 	"net/http"
 	"strconv"
@@ -16,26 +14,17 @@ import (
 	"github.com/slotwise/slotwise/traverser"
 )
 
-func init() {
-	routes = append(routes,
-		route{method: "POST", pattern: "/v1/match", role: Submit, query: "op at format brief explain", handle: (*Server).match},
-		route{method: "GET", pattern: "/v1/jobs", role: Read, query: "limit after format brief", handle: (*Server).listJobs},
-		route{method: "GET", pattern: "/v1/jobs/{id}", role: Read, query: "format brief", handle: (*Server).getJob},
-		route{method: "PATCH", pattern: "/v1/jobs/{id}", role: Submit, query: "format brief", handle: (*Server).changeJob},
-		route{method: "DELETE", pattern: "/v1/jobs/{id}", role: Submit, handle: (*Server).endJob},
-	)
-}
-
 const reserveAt = "reserve_at"
 
 // matchOf reads a match's operation from the query.
 func matchOf(c *call, op string) (m scheduler.Match, err error) {
-	m = scheduler.Match{Actor: c.actor, Key: c.r.Header.Get("Idempotency-Key"), At: c.query.integer("at", 0, 1, math.MaxInt64)}
+	m = scheduler.Match{Actor: c.actor, At: c.query.integer("at", 0, 1, math.MaxInt64)}
 	if c.query.has("at") != (op == reserveAt) {
 		return m, failf(api.CodeInvalid, "op=reserve_at and at=UNIX_SECONDS go together; give both or neither")
 	}
 	if op != reserveAt {
-		if m.Op, err = traverser.ParseOp(op); err != nil {
+		m.Op, err = traverser.ParseOp(op)
+		if err != nil {
 			return m, failf(api.CodeInvalid, "%v (or reserve_at, with at=)", err)
 		}
 	}
@@ -56,14 +45,12 @@ func (s *Server) match(c *call) error {
 	if err != nil {
 		return err
 	}
-	if m.Spec = ask.Spec(); m.Spec == nil {
+	m.Spec = ask.Spec()
+	if m.Spec == nil {
 		return failf(api.CodeInvalid, "a match takes one jobspec; send a profile or a bulk to PUT /v1/requests/{id}")
 	}
-	if m.Key != "" {
-		m.Digest = fmt.Sprintf("%s %d %x", op, m.At, sha256.Sum256(ask.source))
-	}
 	began := time.Now()
-	out, err := c.do(m)
+	out, err := c.do(withKey(m, op, c.r.Header.Get("Idempotency-Key"), ask))
 	s.metrics.matched(op, out.Job, err, time.Since(began))
 	if err != nil {
 		if !explain {
@@ -86,8 +73,7 @@ func (s *Server) match(c *call) error {
 	if out.Repeated {
 		c.Header().Set("Idempotent-Replayed", "true")
 	}
-	r.job(out.Job, warnings)
-	r.send(c, status)
+	r.sendJob(c, status, out.Job, warnings)
 	return nil
 }
 
@@ -102,11 +88,12 @@ func (s *Server) listJobs(c *call) error {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Job) string { return strconv.FormatInt(last.ID, 10) })
+	r.begin(c, http.StatusOK)
 	r.raw("{")
 	r.jobs(page)
 	r.textIfAny("next", next)
 	r.raw("}")
-	r.send(c, http.StatusOK)
+	r.end(c)
 	return nil
 }
 
@@ -139,8 +126,7 @@ func (s *Server) getJob(c *call) error {
 	if err != nil {
 		return err
 	}
-	r.job(job, nil)
-	r.send(c, http.StatusOK)
+	r.sendJob(c, http.StatusOK, job, nil)
 	return nil
 }
 
@@ -159,12 +145,14 @@ func (s *Server) changeJob(c *call) error {
 	}
 	change := scheduler.ChangeJob{Actor: c.actor, ID: id}
 	if body.End != nil {
-		if change.End = *body.End; change.End <= 0 {
+		change.End = *body.End
+		if change.End <= 0 {
 			return failf(api.CodeInvalid, "end is %d; use a time in Unix seconds", change.End)
 		}
 	}
 	if body.Release != nil {
-		if change.Release, err = idset.Parse(*body.Release); err != nil {
+		change.Release, err = idset.Parse(*body.Release)
+		if err != nil {
 			return failf(api.CodeInvalid, "release: %v", err)
 		}
 	}
@@ -175,8 +163,7 @@ func (s *Server) changeJob(c *call) error {
 	case out.Job == nil:
 		c.WriteHeader(http.StatusNoContent)
 	default:
-		r.job(out.Job, nil)
-		r.send(c, http.StatusOK)
+		r.sendJob(c, http.StatusOK, out.Job, nil)
 	}
 	return nil
 }

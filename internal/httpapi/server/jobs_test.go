@@ -107,7 +107,8 @@ func TestExplainingKeepsToItsShareOfTime(t *testing.T) {
 	explain := func(spec *jobspec.Jobspec) (skipped bool) {
 		var reads int
 		_, skipped = x.explain(state, question{spec: spec}, func() time.Time {
-			if reads++; reads == 2 {
+			reads++
+			if reads == 2 {
 				now, spent = now.Add(100*time.Millisecond), spent+100*time.Millisecond
 			}
 			return now
@@ -120,7 +121,8 @@ func TestExplainingKeepsToItsShareOfTime(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if now = now.Add(20 * time.Millisecond); !explain(spec) && first == nil {
+		now = now.Add(20 * time.Millisecond)
+		if !explain(spec) && first == nil {
 			first = spec
 		}
 	}

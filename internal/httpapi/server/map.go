@@ -18,13 +18,9 @@ const (
 	mapTurn = 2 * time.Millisecond
 )
 
-func init() {
-	routes = append(routes, route{method: "GET", pattern: "/v1/map", role: Read, query: "vertex from count limit binned", handle: (*Server).getMap})
-}
-
 type mapAnswer struct {
 	api.Map
-	// Binned is the children that are in bins, in order, by which a mapChoice is found in them.
+	// Binned lists the children that are in bins, in order, so that the page can tell which bins a job touches.
 	Binned []graph.Vertex `json:"binned,omitempty"`
 }
 
@@ -40,10 +36,12 @@ func (s *Server) getMap(c *call) error {
 	var answer mapAnswer
 	var found bool
 	if err := c.read(func(s *scheduler.Scheduler) {
-		if m.graph, m.edges = s.Graph(), s.Edges(); v == graph.None {
+		m.graph, m.edges = s.Graph(), s.Edges()
+		if v == graph.None {
 			v = m.edges.Root()
 		}
-		if found = m.graph.Has(v) && (v == m.edges.Root() || len(m.edges.Parents(v)) > 0); found {
+		found = m.graph.Has(v) && (v == m.edges.Root() || len(m.edges.Parents(v)) > 0)
+		if found {
 			answer.Properties = map[string]string{}
 			for _, p := range m.graph.Properties(v) {
 				answer.Properties[p.Key] = p.Value
@@ -60,7 +58,8 @@ func (s *Server) getMap(c *call) error {
 	answer.Ancestors = m.ancestors(v)
 	children := m.edges.Children(v)
 	children = children[min(from, len(children)):]
-	if children = children[:min(count, len(children))]; len(children) > limit {
+	children = children[:min(count, len(children))]
+	if len(children) > limit {
 		m.bin(&answer.Tile, children, from, limit)
 		if binned {
 			answer.Binned = children
@@ -68,7 +67,7 @@ func (s *Server) getMap(c *call) error {
 	} else {
 		m.nest(&answer.Tile, children, limit)
 	}
-	for len(m.owed) > 0 {
+	for len(m.unsummed) > 0 {
 		if err := c.read(m.sum); err != nil {
 			return err
 		}
@@ -78,9 +77,9 @@ func (s *Server) getMap(c *call) error {
 
 // mapper lays out tiles, and then fills in their sums.
 type mapper struct {
-	graph *graph.Graph
-	edges *graph.Subsystem
-	owed  []term
+	graph    *graph.Graph
+	edges    *graph.Subsystem
+	unsummed []term
 }
 
 // term is vertices whose usage is still to be added to a tile.
@@ -105,7 +104,7 @@ func (m *mapper) ancestors(v graph.Vertex) []api.Place {
 // show makes tile that of v.
 func (m *mapper) show(tile *api.Tile, v graph.Vertex) {
 	*tile = api.Tile{Place: m.place(v), Type: m.graph.TypeName(v), Path: m.edges.Path(v), Children: len(m.edges.Children(v))}
-	m.owed = append(m.owed, term{tile, []graph.Vertex{v}})
+	m.unsummed = append(m.unsummed, term{tile, []graph.Vertex{v}})
 }
 
 // nest gives parent a tile for each of children, and goes on down while a whole level fits in room.
@@ -137,22 +136,23 @@ func (m *mapper) bin(parent *api.Tile, children []graph.Vertex, from, limit int)
 		run := children[i*width : min((i+1)*width, len(children))]
 		bin := &api.Bin{From: from + i*width, Count: len(run), Last: m.graph.Name(run[len(run)-1])}
 		parent.Tiles[i] = api.Tile{Place: m.place(run[0]), Type: m.graph.TypeName(run[0]), Children: len(run), Bin: bin}
-		m.owed = append(m.owed, term{&parent.Tiles[i], run})
+		m.unsummed = append(m.unsummed, term{&parent.Tiles[i], run})
 	}
 }
 
-// sum adds up what is owed for one turn. Commands run between turns, so the tiles of a large map
+// sum adds usage to tiles for one turn at the lock. Commands run between turns, so the tiles of a large map
 // may be of slightly different instants, and a vertex may have gone.
 func (m *mapper) sum(s *scheduler.Scheduler) {
-	for began := time.Now(); len(m.owed) > 0; {
-		t := &m.owed[0]
+	for began := time.Now(); len(m.unsummed) > 0; {
+		t := &m.unsummed[0]
 		if v := t.vertices[0]; s.Graph().Has(v) {
 			for _, u := range s.Usage(v) {
 				addUsage(t.tile, api.Usage(u))
 			}
 		}
-		if t.vertices = t.vertices[1:]; len(t.vertices) == 0 {
-			m.owed = m.owed[1:]
+		t.vertices = t.vertices[1:]
+		if len(t.vertices) == 0 {
+			m.unsummed = m.unsummed[1:]
 		}
 		if time.Since(began) > mapTurn {
 			return

@@ -12,13 +12,6 @@ import (
 	"github.com/slotwise/slotwise/traverser"
 )
 
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/v1/map/choice", role: Read, query: "job", handle: (*Server).getChoice},
-		route{method: "POST", pattern: "/v1/map/choice", role: Submit, handle: (*Server).tryChoice},
-	)
-}
-
 // mapChoice is where a job lies on the map. It names vertices by runs of their numbers: a large
 // job's paths take tens of megabytes.
 type mapChoice struct {

@@ -5,6 +5,7 @@ info:
   description: |
     A graph-based resource matcher and slot provider. Times are Unix seconds. Every error is a problem
     document (RFC 9457) with a stable `code`. Unknown query parameters and JSON keys are errors.
+    A JSON body may have comments, or be YAML. Every GET answers HEAD too.
     `x-role` is the least role that may call an operation. A service without tokens treats everyone as an admin.
 security:
   - token: []
@@ -27,7 +28,7 @@ paths:
         - $ref: "#/components/parameters/explain"
         - name: Idempotency-Key
           in: header
-          description: Sent again with the same op, time and jobspec, it returns the same job.
+          description: Sent again with the same op, time and jobspec, it returns the same job. It may be in quotes.
           schema: {type: string, maxLength: 200}
       requestBody:
         required: true

@@ -12,23 +12,13 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/", local: true, handle: (*Server).page},
-		route{method: "GET", pattern: "/openapi.yaml", local: true, handle: (*Server).describe},
-		route{method: "GET", pattern: "/healthz", local: true, handle: (*Server).health},
-		route{method: "GET", pattern: "/readyz", local: true, handle: (*Server).ready},
-		route{method: "GET", pattern: "/metrics", role: Read, local: true, handle: (*Server).scrape},
-		route{method: "GET", pattern: "/v1/backup", role: Admin, handle: (*Server).backup},
-	)
-}
-
 func (s *Server) page(c *call) error {
 	if s.options.Page == nil {
 		return noRoute(c)
 	}
 	w := &pageWriter{ResponseWriter: c}
-	if s.options.Page.ServeHTTP(w, c.r); w.missing {
+	s.options.Page.ServeHTTP(w, c.r)
+	if w.missing {
 		return noRoute(c)
 	}
 	return nil
@@ -41,7 +31,8 @@ type pageWriter struct {
 }
 
 func (w *pageWriter) WriteHeader(status int) {
-	if w.missing = status == http.StatusNotFound; !w.missing {
+	w.missing = status == http.StatusNotFound
+	if !w.missing {
 		w.ResponseWriter.WriteHeader(status)
 	}
 }
@@ -80,7 +71,9 @@ func (s *Server) ready(c *call) error {
 func (s *Server) backup(c *call) error {
 	c.Header().Set("Content-Type", api.BackupType)
 	err := c.svc.Backup(c)
-	if err != nil && c.status != 0 {
+	if errors.Is(err, http.ErrBodyNotAllowed) {
+		return nil
+	} else if err != nil && c.status != 0 {
 		s.options.Logger.Warn("a backup failed half way", "error", err)
 		panic(http.ErrAbortHandler) // the only way left to tell the caller
 	} else if errors.Is(err, service.ErrNoStore) {

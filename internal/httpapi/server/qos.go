@@ -13,14 +13,6 @@ import (
 	"github.com/slotwise/slotwise/slots"
 )
 
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/v1/qos", role: Read, handle: withQoS((*Server).qosStatus)},
-		route{method: "POST", pattern: "/v1/qos", role: Submit, handle: withQoS((*Server).reportQoS)},
-		route{method: "GET", pattern: "/v1/qos/workers/{id}", role: Read, handle: withQoS((*Server).qosLimits)},
-	)
-}
-
 func withQoS(handle func(*Server, *call) error) func(*Server, *call) error {
 	return func(s *Server, c *call) error {
 		if s.options.QoS == nil {
@@ -114,7 +106,7 @@ func identify(m *api.QoSMeasurement, job *scheduler.Job, w *scheduler.Worker, ac
 
 // memoryOf returns the bytes of all kinds of memory in a profile.
 func memoryOf(p slots.Profile) int64 {
-	const mostMiB = 1 << 32 // that a controller takes
+	const mostMiB = 1 << 32 // the controller's limit
 	var mib int64
 	for name, amount := range p {
 		if strings.HasSuffix(name, "_mib") {

@@ -15,13 +15,14 @@ import (
 
 const defaultFormat = "rlite"
 
-// renderer writes answers that hold allocations. They can run to megabytes and are what the server
-// writes most, so they are appended in place; the tests hold them to the types of package api.
+// renderer writes answers that hold allocations. They are what the server writes most, so they are
+// appended in place, without reflection; the tests hold them to the types of package api.
 type renderer struct {
-	pool         *sync.Pool
-	writer       *writers.Writer
-	brief        bool
-	out, scratch []byte
+	jsonAnswer
+	pool   *sync.Pool
+	writer *writers.Writer
+	brief  bool
+	output allocjson.Output // of the writer, for the allocation being written
 }
 
 var renderers = func() map[string]*sync.Pool {
@@ -33,7 +34,7 @@ var renderers = func() map[string]*sync.Pool {
 }()
 
 // renderer returns one for the call's format= and brief=, or the first fault of the query so far.
-// Its send method gives it back.
+// The answer is written between its begin and end.
 func (c *call) renderer() (*renderer, error) {
 	format, brief := cmp.Or(c.query.text("format"), defaultFormat), c.query.flag("brief", false)
 	if c.query.err != nil {
@@ -42,7 +43,7 @@ func (c *call) renderer() (*renderer, error) {
 	pool := renderers[format]
 	if pool != nil {
 		if r, ok := pool.Get().(*renderer); ok {
-			r.brief, r.out = brief, r.out[:0]
+			r.brief = brief
 			return r, nil
 		}
 	}
@@ -53,12 +54,32 @@ func (c *call) renderer() (*renderer, error) {
 	return &renderer{pool: pool, writer: writer, brief: brief}, nil
 }
 
-func (r *renderer) send(c *call, status int) {
-	const worthKeeping = 1 << 20
-	c.send(status, r.out)
-	if cap(r.out) <= worthKeeping {
+func (r *renderer) end(c *call) {
+	streamed := c.status != 0
+	r.jsonAnswer.end(c)
+	if !streamed { // or else the writer's scratch space is as large as the allocation was
 		r.pool.Put(r)
 	}
+}
+
+// sendJob answers with one job.
+func (r *renderer) sendJob(c *call, status int, j *scheduler.Job, warnings []string) {
+	r.begin(c, status)
+	r.job(j, warnings)
+	r.end(c)
+}
+
+// sendRequest answers with one slot request.
+func (r *renderer) sendRequest(c *call, status int, q *scheduler.Request, why api.Refusal, warnings []string) {
+	r.begin(c, status)
+	r.request(q, why, warnings)
+	r.end(c)
+}
+
+// nextItem starts an item of the open array, and reports whether the caller is still there to read it.
+func (r *renderer) nextItem() bool {
+	r.out = allocjson.Separate(r.spool.Spill(r.out))
+	return r.spool.Err == nil
 }
 
 func (r *renderer) raw(s string) { r.out = append(r.out, s...) }
@@ -104,11 +125,19 @@ func (r *renderer) value(name string, value any) {
 // resources writes the member "resources". If the format cannot show a, that is an empty object.
 func (r *renderer) resources(a *traverser.Allocation) {
 	r.key("resources")
-	if r.scratch, _ = r.writer.Append(r.scratch[:0], a); len(r.scratch) == 0 {
+	r.output = allocjson.Output{}
+	_ = r.writer.Stream((*embedder)(r), a) // either nothing was written, or the caller has gone
+	if !r.output.Begun() {
 		r.raw("{}")
-	} else {
-		r.out = allocjson.AppendOutput(r.out, r.scratch)
 	}
+}
+
+// embedder puts a writer's output into the answer, as one JSON value.
+type embedder renderer
+
+func (e *embedder) Write(piece []byte) (int, error) {
+	e.out = e.spool.Spill(e.output.Append(e.out, piece))
+	return len(piece), e.spool.Err
 }
 
 // job writes an [api.Job].
@@ -126,7 +155,7 @@ func (r *renderer) job(j *scheduler.Job, warnings []string) {
 		r.value("summary", summarise(j.Allocation))
 	} else {
 		r.resources(j.Allocation)
-		r.out = allocjson.AppendChoices(allocjson.Separate(r.out), j.Allocation)
+		r.out = allocjson.AppendChoices(allocjson.Separate(r.out), j.Allocation, &r.spool)
 	}
 	if j.Slot != nil {
 		r.value("worker_slot", j.Slot)
@@ -141,8 +170,9 @@ func (r *renderer) jobs(list []*scheduler.Job) {
 	r.key("jobs")
 	r.raw("[")
 	for _, j := range list {
-		r.out = allocjson.Separate(r.out)
-		r.job(j, nil)
+		if r.nextItem() {
+			r.job(j, nil)
+		}
 	}
 	r.raw("]")
 }
@@ -152,7 +182,8 @@ func (r *renderer) request(q *scheduler.Request, why api.Refusal, warnings []str
 	r.raw("{")
 	r.text("id", q.ID)
 	r.text("state", string(q.State))
-	if r.key("job"); len(q.Jobs) == 0 {
+	r.key("job")
+	if len(q.Jobs) == 0 {
 		r.raw("null")
 	} else {
 		r.job(q.Jobs[0], warnings)

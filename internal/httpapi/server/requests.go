@@ -9,21 +9,11 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/daemon/service"
-	"github.com/slotwise/slotwise/internal/format/allocjson"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/traverser"
 )
-
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/v1/requests", role: Read, query: "limit after", handle: (*Server).listRequests},
-		route{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group wait format brief explain", handle: (*Server).submit},
-		route{method: "GET", pattern: "/v1/requests/{id}", role: Read, query: "wait format brief explain", handle: (*Server).getRequest},
-		route{method: "DELETE", pattern: "/v1/requests/{id}", role: Submit, query: "group cause", handle: (*Server).cancel},
-	)
-}
 
 func (s *Server) submit(c *call) error {
 	q := &c.query
@@ -55,13 +45,13 @@ func (s *Server) submit(c *call) error {
 			s.abandon(c, submit.ID)
 		}
 	}()
-	// Even if the caller leaves, there must be no doubt of whether there is something to cancel.
+	// The command runs to its end even if the caller leaves, so that we know whether there is a request to cancel.
 	out, err := c.svc.Do(context.WithoutCancel(c.r.Context()), submit)
 	if err != nil {
 		return s.explained(c, err, why)
 	}
 	request := out.Request
-	// An earlier answer may have delivered the grant of a repeat, so that is not this call's to free.
+	// If a repeat finds its request granted, an earlier call may have delivered the grant. This one must not free it.
 	blocks := wait > 0 && (request.State == scheduler.Pending || !out.Repeated)
 	if blocks && request.State == scheduler.Pending {
 		request, err = awaitRequest(c, submit.ID, wait)
@@ -77,22 +67,23 @@ func (s *Server) submit(c *call) error {
 	case scheduler.Pending:
 		status = http.StatusAccepted
 	case scheduler.Granted:
-		if status = http.StatusCreated; ask.Spec() != nil {
+		status = http.StatusCreated
+		if ask.Spec() != nil {
 			warnings = ask.warnings(c, request.Jobs[0])
 		}
 	case scheduler.Failed:
 		return s.explained(c, failf(api.CodeUnsatisfiable, "%s", cmp.Or(request.Cause, "the request can never be granted")), why)
 	}
-	r.request(request, api.Refusal{}, warnings)
-	r.send(c, status)
-	if ending = putAnswered; blocks && c.FlushError() != nil {
+	r.sendRequest(c, status, request, api.Refusal{}, warnings)
+	ending = putAnswered
+	if blocks && c.FlushError() != nil {
 		ending = putDeserted
 	}
 	return nil
 }
 
 // abandon cancels the request of a blocking call whose caller has gone, or frees its grant.
-// Nobody else will, so it outlasts a spell of overload.
+// Nobody else would, so it keeps trying while the service is overloaded.
 func (s *Server) abandon(c *call, id string) {
 	cancel := scheduler.Cancel{Actor: c.actor, ID: id, Cause: "the caller disconnected"}
 	for {
@@ -136,8 +127,7 @@ func (s *Server) getRequest(c *call) error {
 	if explain && request.State == scheduler.Pending {
 		why = s.refusal(c, questionOf(request.Ask, request.ID), cmp.Or(reasons[request.Reason], "it waits in the queue"), traverser.Busy, traverser.Unsatisfiable)
 	}
-	r.request(request, why, nil)
-	r.send(c, http.StatusOK)
+	r.sendRequest(c, http.StatusOK, request, why, nil)
 	return nil
 }
 
@@ -163,16 +153,18 @@ func (s *Server) listRequests(c *call) error {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Request) string { return positionCursor(last.Position) })
+	r.begin(c, http.StatusOK)
 	r.raw(`{"requests": [`)
 	for _, request := range page {
-		r.out = allocjson.Separate(r.out)
-		r.request(request, api.Refusal{}, nil)
+		if r.nextItem() {
+			r.request(request, api.Refusal{}, nil)
+		}
 	}
 	r.raw("]")
 	r.number("total", int64(total))
 	r.textIfAny("next", next)
 	r.raw("}")
-	r.send(c, http.StatusOK)
+	r.end(c)
 	return nil
 }
 

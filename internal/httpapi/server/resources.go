@@ -12,47 +12,42 @@ import (
 	"github.com/slotwise/slotwise/traverser"
 )
 
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
-		route{method: "PATCH", pattern: "/v1/resources", role: Admin, handle: (*Server).changeResources},
-		route{method: "POST", pattern: "/v1/resources", role: Admin, handle: (*Server).grow},
-		route{method: "DELETE", pattern: "/v1/resources", role: Admin, query: "path hosts ranks", handle: (*Server).shrink},
-	)
-}
-
 func (s *Server) find(c *call) error {
 	r, err := c.renderer()
 	if err != nil {
 		return err
 	}
-	// A find walks the whole machine under the lock, so they go one after another, with room for others between.
+	// A find walks the whole machine under the lock, so finds take turns, and commands run between them.
+	// The turn ends before the answer is written, or a slow reader would hold up the others.
+	var found *traverser.Allocation
 	err = c.through(s.heavy, func() error {
-		var found *traverser.Allocation
 		var wrong error
 		where := cmp.Or(c.query.text("where"), "status=up or status=down")
-		if err := c.read(func(s *scheduler.Scheduler) { found, wrong = s.Find(where) }); err != nil || wrong != nil {
-			return cmp.Or(err, wrong)
-		}
-		if r.raw("{"); !r.brief {
-			r.resources(found)
-		}
-		r.value("summary", summarise(found))
-		r.raw("}")
-		return nil
+		err := c.read(func(s *scheduler.Scheduler) { found, wrong = s.Find(where) })
+		return cmp.Or(err, wrong)
 	})
-	if err == nil {
-		r.send(c, http.StatusOK)
+	if err != nil {
+		return err
 	}
-	return err
+	r.begin(c, http.StatusOK)
+	r.raw("{")
+	if !r.brief {
+		r.resources(found)
+	}
+	r.value("summary", summarise(found))
+	r.raw("}")
+	r.end(c)
+	return nil
 }
 
 func targetsOf(t api.Targets) (targets scheduler.Targets, err error) {
 	targets.Paths = t.Paths
-	if targets.Hosts, err = hostlist.Parse(t.Hosts); err != nil {
+	targets.Hosts, err = hostlist.Parse(t.Hosts)
+	if err != nil {
 		return targets, failf(api.CodeInvalid, "hosts: %v", err)
 	}
-	if targets.Ranks, err = idset.Parse(t.Ranks); err != nil {
+	targets.Ranks, err = idset.Parse(t.Ranks)
+	if err != nil {
 		return targets, failf(api.CodeInvalid, "ranks: %v", err)
 	}
 	return targets, nil
@@ -64,7 +59,8 @@ func (s *Server) changeResources(c *call) (err error) {
 		return err
 	}
 	change := scheduler.ChangeResources{Properties: body.Properties}
-	if change.Targets, err = targetsOf(body.Targets); err != nil {
+	change.Targets, err = targetsOf(body.Targets)
+	if err != nil {
 		return err
 	}
 	switch body.Status {

@@ -1,155 +1,61 @@
 package server
 
-import (
-	"cmp"
-	"context"
-	"fmt"
-	"log/slog"
-	"net/http"
-	"runtime/debug"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/go-chi/chi/v5"
-
-	"github.com/slotwise/slotwise/internal/httpapi/api"
-	"github.com/slotwise/slotwise/internal/text"
-)
-
 // route is one method on one path.
 type route struct {
 	method, pattern string
 	role            Role   // the least that may call it; none for a route that needs no token
 	query           string // the parameters that it takes, with spaces between
-	// local says that it is about this process. Any other goes to the leader, and has a service.
+	// local routes are answered by this process. A standby forwards the others to the leader.
 	local bool
 	// handle answers, or returns an error before it has written anything.
 	handle func(*Server, *call) error
 }
 
-var routes []route
+// routes is all that the server answers. openapi.yaml describes each, and a test holds it to this table.
+// Every GET answers HEAD too.
+var routes = []route{
+	{method: "POST", pattern: "/v1/match", role: Submit, query: "op at format brief explain", handle: (*Server).match},
+	{method: "GET", pattern: "/v1/jobs", role: Read, query: "limit after format brief", handle: (*Server).listJobs},
+	{method: "GET", pattern: "/v1/jobs/{id}", role: Read, query: "format brief", handle: (*Server).getJob},
+	{method: "PATCH", pattern: "/v1/jobs/{id}", role: Submit, query: "format brief", handle: (*Server).changeJob},
+	{method: "DELETE", pattern: "/v1/jobs/{id}", role: Submit, handle: (*Server).endJob},
 
-// statusCallerLeft keeps callers who hang up from counting as failures in the log and the metrics.
-const statusCallerLeft = 499
+	{method: "GET", pattern: "/v1/requests", role: Read, query: "limit after", handle: (*Server).listRequests},
+	{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group wait format brief explain", handle: (*Server).submit},
+	{method: "GET", pattern: "/v1/requests/{id}", role: Read, query: "wait format brief explain", handle: (*Server).getRequest},
+	{method: "DELETE", pattern: "/v1/requests/{id}", role: Submit, query: "group cause", handle: (*Server).cancel},
 
-func (s *Server) newRouter() *chi.Mux {
-	router := chi.NewRouter()
-	for _, r := range routes {
-		handler := s.handler(r)
-		router.Method(r.method, r.pattern, handler)
-		if r.method == http.MethodGet && r.role == public {
-			router.Method(http.MethodHead, r.pattern, handler)
-		}
-	}
-	unrouted := s.handler(route{pattern: "other", local: true, handle: (*Server).unrouted})
-	router.NotFound(unrouted)
-	router.MethodNotAllowed(unrouted)
-	return router
-}
+	{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
+	{method: "PATCH", pattern: "/v1/resources", role: Admin, handle: (*Server).changeResources},
+	{method: "POST", pattern: "/v1/resources", role: Admin, handle: (*Server).grow},
+	{method: "DELETE", pattern: "/v1/resources", role: Admin, query: "path hosts ranks", handle: (*Server).shrink},
 
-// unrouted serves the page's assets, and refuses whatever else no route has taken.
-func (s *Server) unrouted(c *call) error {
-	var allowed []string
-	for _, method := range []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"} {
-		if s.router.Match(chi.NewRouteContext(), method, cmp.Or(c.r.URL.RawPath, c.r.URL.Path)) {
-			allowed = append(allowed, method)
-		}
-	}
-	if list := strings.Join(allowed, ", "); list != "" {
-		c.Header().Set("Allow", list)
-		return failf(api.CodeMethodNotAllowed, "%q takes %s, not %q", text.Excerpt(c.r.URL.Path), list, text.Excerpt(c.r.Method))
-	}
-	if c.reads() && !strings.HasPrefix(c.r.URL.Path, "/v1/") {
-		return s.page(c)
-	}
-	return noRoute(c)
-}
+	{method: "GET", pattern: "/v1/workers", role: Read, query: "limit after", handle: (*Server).listWorkers},
+	{method: "GET", pattern: "/v1/workers/{id}", role: Read, handle: (*Server).getWorker},
+	{method: "PUT", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).registerWorker},
+	{method: "POST", pattern: "/v1/workers/{id}/heartbeat", role: Submit, handle: (*Server).heartbeat},
+	{method: "PATCH", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).blockWorker},
+	{method: "DELETE", pattern: "/v1/workers/{id}", role: Submit, query: "cause", handle: (*Server).removeWorker},
 
-func noRoute(c *call) error {
-	return failf(api.CodeNotFound, "there is nothing at %q; /openapi.yaml lists the routes", text.Excerpt(c.r.URL.Path))
-}
+	{method: "POST", pattern: "/v1/dataflows", role: Submit, query: "id mode sharing parallelism chain class timeout wait", handle: (*Server).startDataflow},
+	{method: "GET", pattern: "/v1/dataflows", role: Read, query: "limit after", handle: (*Server).listDataflows},
+	{method: "GET", pattern: "/v1/dataflows/{id}", role: Read, query: "wait", handle: (*Server).getDataflow},
+	{method: "DELETE", pattern: "/v1/dataflows/{id}", role: Submit, handle: (*Server).endDataflow},
 
-// handler wraps a route in all that routes have in common.
-func (s *Server) handler(r route) http.HandlerFunc {
-	parameters := strings.Fields(r.query)
-	observe := s.metrics.observer(r.method, r.pattern)
-	return func(w http.ResponseWriter, request *http.Request) {
-		c := &call{ResponseWriter: w, r: request, server: s}
-		began := time.Now()
-		defer func() {
-			s.buffered.Add(-c.buffered)
-			fault := recover()
-			if fault != nil && fault != http.ErrAbortHandler {
-				s.options.Logger.Error("handler failed", "route", r.pattern, "panic", fmt.Sprint(fault), "stack", string(debug.Stack()))
-				if c.status == 0 {
-					c.refuse(failf(api.CodeInternal, "the server failed; its log says why"))
-					fault = nil
-				}
-			}
-			if c.status == http.StatusServiceUnavailable && request.Context().Err() != nil {
-				c.status = statusCallerLeft
-			}
-			took := time.Since(began)
-			observe(cmp.Or(c.status, http.StatusOK), took)
-			s.log(c, r.pattern, took)
-			if fault != nil {
-				panic(http.ErrAbortHandler) // so that half an answer is not taken for a whole one
-			}
-		}()
-		if err := s.serve(c, &r, parameters); err != nil {
-			c.refuse(err)
-		}
-	}
-}
+	{method: "GET", pattern: "/v1/qos", role: Read, handle: withQoS((*Server).qosStatus)},
+	{method: "POST", pattern: "/v1/qos", role: Submit, handle: withQoS((*Server).reportQoS)},
+	{method: "GET", pattern: "/v1/qos/workers/{id}", role: Read, handle: withQoS((*Server).qosLimits)},
 
-func (s *Server) serve(c *call, r *route, parameters []string) (err error) {
-	c.Header()["X-Content-Type-Options"] = noSniff
-	if c.r.ContentLength != 0 { // net/http lifts the deadline at the body's end
-		_ = http.NewResponseController(c.ResponseWriter).SetReadDeadline(time.Now().Add(s.options.Limits.ReadTimeout))
-	}
-	if c.actor, err = s.admit(c, r.role); err != nil {
-		return err
-	}
-	if r.role != public {
-		if c.query, err = parseQuery(c.r.URL.RawQuery, parameters); err != nil {
-			return err
-		}
-	}
-	if r.local {
-		return r.handle(s, c)
-	}
-	// What may wait for long has a limit of its own, so that it cannot crowd out the rest.
-	count, limit, what := &s.inFlight, s.options.Limits.InFlight, "requests in flight"
-	if c.watches = r.pattern == eventsPath || c.query.has("wait"); c.watches {
-		count, limit, what = &s.watchers, s.options.Limits.Watchers, "long polls and event streams"
-	}
-	defer count.Add(-1)
-	if count.Add(1) > int64(limit) {
-		return failf(api.CodeOverloaded, "the server is at its limit of %d %s; try again shortly", limit, what)
-	}
-	var leader string
-	if c.svc, leader = s.options.Backend(); c.svc == nil {
-		return s.forward(c, leader)
-	}
-	return r.handle(s, c)
-}
+	{method: "GET", pattern: "/v1/map", role: Read, query: "vertex from count limit binned", handle: (*Server).getMap},
+	{method: "GET", pattern: "/v1/map/choice", role: Read, query: "job", handle: (*Server).getChoice},
+	{method: "POST", pattern: "/v1/map/choice", role: Submit, handle: (*Server).tryChoice},
 
-// log leaves it to the handler to quote what users wrote, by keeping that out of the message.
-func (s *Server) log(c *call, pattern string, took time.Duration) {
-	level := slog.LevelDebug
-	if c.status >= 500 {
-		level = slog.LevelWarn
-	} else if slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, c.status) {
-		level = slog.LevelInfo
-	}
-	if !s.options.Logger.Enabled(context.Background(), level) {
-		return
-	}
-	attrs := []slog.Attr{slog.String("method", text.Excerpt(c.r.Method)), slog.String("route", pattern), slog.String("path", text.Excerpt(c.r.URL.Path)),
-		slog.Int("status", c.status), slog.Duration("took", took), slog.String("actor", c.actor.Name), slog.String("remote", c.r.RemoteAddr)}
-	if c.problem != nil {
-		attrs = append(attrs, slog.String("code", c.problem.Code), slog.String("detail", c.problem.Detail))
-	}
-	s.options.Logger.LogAttrs(context.Background(), level, "request", attrs...)
+	{method: "GET", pattern: eventsPath, role: Read, query: "after", handle: (*Server).events},
+
+	{method: "GET", pattern: "/", local: true, handle: (*Server).page},
+	{method: "GET", pattern: "/openapi.yaml", local: true, handle: (*Server).describe},
+	{method: "GET", pattern: "/healthz", local: true, handle: (*Server).health},
+	{method: "GET", pattern: "/readyz", local: true, handle: (*Server).ready},
+	{method: "GET", pattern: "/metrics", role: Read, local: true, handle: (*Server).scrape},
+	{method: "GET", pattern: "/v1/backup", role: Admin, handle: (*Server).backup},
 }

@@ -98,10 +98,10 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 		{"DELETE /v1/jobs/1?force=1", "", "takes none"},
 		{"PATCH /v1/jobs/1", "", "empty"},
 		{"PATCH /v1/jobs/1", "{}", "give a new end"},
-		{"PATCH /v1/jobs/1", `{"End": 1900000000}`, `unknown key at "/End"`},
-		{"PATCH /v1/jobs/1", `{"end": 1900000000.5}`, `"/end" is of the wrong kind`},
+		{"PATCH /v1/jobs/1", `{"End": 1900000000}`, `End: unknown key; did you mean "end"?`},
+		{"PATCH /v1/jobs/1", `{"end": 1900000000.5}`, `end: is "1900000000.5"; give a whole number`},
 		{"PATCH /v1/jobs/1", `{"end": 1900000000, "end": 1900000001}`, "duplicate"},
-		{"PATCH /v1/jobs/1", `{"end": 1900000000} {}`, "not JSON"},
+		{"PATCH /v1/jobs/1", `{"end": 1900000000} {}`, "a second document"},
 		{"PATCH /v1/jobs/1", `{"end": 0, "release": "0"}`, "end is 0"},
 		{"PATCH /v1/jobs/1", `{"release": "x"}`, "release:"},
 		{"PUT /v1/requests/a?mode=soon", job, `"soon"`},
@@ -120,7 +120,7 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 		{"DELETE /v1/resources?ranks=x", "", "ranks:"},
 		{"DELETE /v1/resources?ranks=0", `{"ranks": "1"}`, "not in both"},
 		{"PUT /v1/workers/w", `{"total": {"cpu_milli": -1}}`, "cpu_milli"},
-		{"PUT /v1/workers/w", `{"total": {"cpu_milli": 1, "gpu": null}}`, `"/total/gpu" is of the wrong kind`},
+		{"PUT /v1/workers/w", `{"total": {"cpu_milli": 1, "gpu": null}}`, `total.gpu: has no value`},
 		{"PATCH /v1/workers/w", "{}", "blocked"},
 		{"GET /v1/workers?limit=0", "", "from 1"},
 		{"POST /v1/dataflows?mode=best", lopsided, `"best"`},
@@ -167,7 +167,7 @@ func TestPageAndUnknownRoutes(t *testing.T) {
 		s.refused(api.CodeNotFound, line, "")
 	}
 	s.refused(api.CodeMethodNotAllowed, "BREW /v1/match", "")
-	same(t, "Allow", "GET, PATCH, DELETE", s.must(405, "PUT /v1/jobs/1", "").header.Get("Allow"))
+	same(t, "Allow", "GET, HEAD, PATCH, DELETE", s.must(405, "PUT /v1/jobs/1", "").header.Get("Allow"))
 	newSite(t).refused(api.CodeNotFound, "GET /", "")
 }
 

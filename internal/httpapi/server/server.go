@@ -1,13 +1,8 @@
 // Package server is the HTTP face of the service: it checks who asks and what, hands commands to
 // the service, and writes the answers. Parsing and formatting happen outside the service's lock.
 //
-// A file adds its routes by appending to the table in an init function:
-//
-//	func init() {
-//		routes = append(routes, route{method: "GET", pattern: "/v1/thing", role: Read, query: "name", handle: (*Server).getThing})
-//	}
-//
-// and describes them in openapi.yaml, which the tests hold to the table.
+// routes.go lists every route and its handler. router.go admits a request and finds the leader,
+// body.go and query.go read it, and answer.go and render.go write the answer.
 package server
 
 import (

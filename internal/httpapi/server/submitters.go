@@ -13,10 +13,10 @@ type ownedID struct{ owner, id string }
 
 type submissions struct {
 	calls int
-	fate  fate // the highest of the calls that have ended
+	fate  fate // the highest among the calls that have ended
 }
 
-// fate is how a PUT ended.
+// fate is how a PUT ended. One call that was answered outweighs any that were deserted.
 type fate int
 
 const (
@@ -41,7 +41,8 @@ func (s *submitters) leave(key ownedID, f fate) bool {
 	s.Lock()
 	defer s.Unlock()
 	all := s.byRequest[key]
-	if all.calls, all.fate = all.calls-1, max(all.fate, f); all.calls > 0 {
+	all.calls, all.fate = all.calls-1, max(all.fate, f)
+	if all.calls > 0 {
 		s.byRequest[key] = all
 		return false
 	}

@@ -9,17 +9,6 @@ import (
 	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
-func init() {
-	routes = append(routes,
-		route{method: "GET", pattern: "/v1/workers", role: Read, query: "limit after", handle: (*Server).listWorkers},
-		route{method: "GET", pattern: "/v1/workers/{id}", role: Read, handle: (*Server).getWorker},
-		route{method: "PUT", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).registerWorker},
-		route{method: "POST", pattern: "/v1/workers/{id}/heartbeat", role: Submit, handle: (*Server).heartbeat},
-		route{method: "PATCH", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).blockWorker},
-		route{method: "DELETE", pattern: "/v1/workers/{id}", role: Submit, query: "cause", handle: (*Server).removeWorker},
-	)
-}
-
 func workerOf(w *scheduler.Worker) api.Worker {
 	return api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Total: w.Total, Free: w.Free,
 		DefaultSlots: w.DefaultSlots, Place: w.Place, Jobs: w.Jobs, Tasks: w.Tasks, TimeoutSeconds: w.Timeout.Seconds()}

@@ -1,0 +1,22 @@
+package writers
+
+import (
+	"io"
+
+	"github.com/slotwise/slotwise/internal/format/allocjson"
+	"github.com/slotwise/slotwise/traverser"
+)
+
+// Stream writes to out what [Writer.Append] would append, in pieces, so that the text of a large
+// allocation is never held whole. If the format cannot express a, it fails before it writes anything.
+func (w *Writer) Stream(out io.Writer, a *traverser.Allocation) error {
+	w.spool.To = out
+	defer func() { w.spool = allocjson.Spool{} }()
+	var err error
+	w.piece, err = w.Append(w.piece[:0], a)
+	if err != nil {
+		return err
+	}
+	w.spool.Send(w.piece)
+	return w.spool.Err
+}
