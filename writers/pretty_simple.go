@@ -14,9 +14,40 @@ type prettySimple struct {
 	picks []traverser.Pick
 }
 
+// Picks come only forwards, so a large allocation is walked several times, for one stretch of them each.
+const (
+	mostStretches   = 16
+	shortestStretch = 1024
+)
+
 func (w *prettySimple) append(dst []byte, a *traverser.Allocation) ([]byte, error) {
-	g := a.Graph()
-	w.picks = slices.AppendSeq(w.picks[:0], a.Picks())
+	count := 0
+	for range a.Picks() {
+		count++
+	}
+	stretch := max(shortestStretch, count/mostStretches+1)
+	for end := count; end > 0; end -= stretch {
+		w.collect(a, end-stretch, end)
+		dst = w.appendBackward(dst, a.Graph())
+	}
+	return dst, nil
+}
+
+// collect keeps the picks whose positions are at least from and below end.
+func (w *prettySimple) collect(a *traverser.Allocation, from, end int) {
+	w.picks = w.picks[:0]
+	at := 0
+	for p := range a.Picks() {
+		if at == end {
+			break
+		} else if at >= from {
+			w.picks = append(w.picks, p)
+		}
+		at++
+	}
+}
+
+func (w *prettySimple) appendBackward(dst []byte, g *graph.Graph) []byte {
 	for _, p := range slices.Backward(w.picks) {
 		mark := ":shared]\n"
 		if p.Exclusive {
@@ -26,5 +57,5 @@ func (w *prettySimple) append(dst []byte, a *traverser.Allocation) ([]byte, erro
 			dst = w.spool.Spill(append(appendBranch(dst, g, v, p.Depth, p.Amount), mark...))
 		}
 	}
-	return dst, nil
+	return dst
 }

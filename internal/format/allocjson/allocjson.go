@@ -46,7 +46,8 @@ func AppendChoices(dst []byte, a *traverser.Allocation, spool *Spool) []byte {
 		dst = append(dst, "]}"...)
 	}
 	dst = append(dst, `], "slots": [`...)
-	for _, slot := range a.Slots() {
+	defer returnSlots(a)
+	for _, slot := range borrowSlots(a) {
 		dst = AppendString(append(Separate(dst), `{"request": `...), slot.Request)
 		dst = AppendInt(dst, `, "alternative": `, int64(slot.Alternative))
 		dst = AppendString(append(dst, `, "label": `...), slot.Label)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +69,17 @@ func TestLargeAnswersLeaveInPieces(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALargeTreeIsTheSameFromEitherEnd(t *testing.T) {
+	s := fullSite(t, 256)
+	lines := func(format string) []string {
+		tree := parsed[string](t, fetch[api.Resources](s, 200, "GET /v1/resources?format="+format, "").Resources)
+		return slices.Collect(strings.Lines(strings.NewReplacer(":exclusive]", ":x]", ":shared]", ":s]").Replace(tree)))
+	}
+	backward := lines("pretty_simple")
+	slices.Reverse(backward)
+	same(t, "the lines", lines("simple"), backward)
 }
 
 func TestLongListsLeaveInPieces(t *testing.T) {

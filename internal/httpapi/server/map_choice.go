@@ -49,7 +49,7 @@ func (s *Server) getChoice(c *call) error {
 	if job.Slot != nil { // workers are not on the map
 		return c.reply(http.StatusOK, mapChoice{Optimal: true})
 	}
-	return c.reply(http.StatusOK, choiceOf(job.Allocation, nil))
+	return s.sendChoice(c, job.Allocation, nil)
 }
 
 // tryChoice is a dry run.
@@ -68,7 +68,20 @@ func (s *Server) tryChoice(c *call) error {
 	if err != nil {
 		return s.explained(c, err, question{spec: m.Spec})
 	}
-	return c.reply(http.StatusOK, choiceOf(out.Job.Allocation, ask.warnings(c, out.Job)))
+	return s.sendChoice(c, out.Job.Allocation, ask.warnings(c, out.Job))
+}
+
+// sendChoice takes a turn to work out the answer, as that lists every vertex of the job.
+func (s *Server) sendChoice(c *call, a *traverser.Allocation, warnings []string) error {
+	var choice mapChoice
+	err := c.through(s.heavy, func() error {
+		choice = choiceOf(a, warnings)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, choice)
 }
 
 func choiceOf(a *traverser.Allocation, warnings []string) mapChoice {

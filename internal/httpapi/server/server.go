@@ -51,7 +51,7 @@ type Limits struct {
 
 	InFlight int // requests being handled, watchers apart; default: 4,096
 	Watchers int // long polls and event streams; default: 10,000
-	Parsers  int // large bodies being parsed, plans being balanced and finds being written; default: 1
+	Parsers  int // large bodies being parsed, plans being balanced, finds and choices; default: 1
 
 	ParseWait    time.Duration // for a turn at parsing; default: 5 seconds
 	ReadTimeout  time.Duration // for a whole body; default: 1 minute
