@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -61,9 +62,28 @@ func credentials(tokens []Token) ([]credential, error) {
 	return list, nil
 }
 
+// Access is whom a server admits, and whom it trusts as the leader.
+type Access struct {
+	tokens    []credential
+	transport *http.Transport // to the leader
+}
+
+// NewAccess checks tokens and roots, which are as in [Options].
+func NewAccess(tokens []Token, roots *x509.CertPool) (*Access, error) {
+	list, err := credentials(tokens)
+	if err != nil {
+		return nil, err
+	}
+	return &Access{list, newTransport(roots)}, nil
+}
+
+// SetAccess applies to new requests, and to event streams before they next send. Other requests finish as they were admitted.
+func (s *Server) SetAccess(a *Access) { s.access.Swap(a).transport.CloseIdleConnections() }
+
 // admit returns who is calling, if they may call a route that needs a role.
 func (s *Server) admit(c *call, need Role) (scheduler.Actor, error) {
-	if len(s.tokens) == 0 {
+	tokens := s.access.Load().tokens
+	if len(tokens) == 0 {
 		return scheduler.Actor{Admin: true}, checkLocal(c)
 	} else if need == public {
 		return scheduler.Actor{}, nil
@@ -73,13 +93,13 @@ func (s *Server) admit(c *call, need Role) (scheduler.Actor, error) {
 		return scheduler.Actor{}, failf(api.CodeUnauthorized, `this needs a token; send "Authorization: Bearer TOKEN"`)
 	}
 	hash, found := sha256.Sum256([]byte(strings.TrimSpace(secret))), -1
-	for i := range s.tokens {
-		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], s.tokens[i].hash[:]), i, found)
+	for i := range tokens {
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], tokens[i].hash[:]), i, found)
 	}
 	if found < 0 {
 		return scheduler.Actor{}, failf(api.CodeUnauthorized, "the token is not one of this service's")
 	}
-	token := s.tokens[found]
+	token := tokens[found]
 	actor := scheduler.Actor{Name: token.name, Admin: token.role == Admin}
 	if token.role.rank() < need.rank() {
 		return actor, failf(api.CodeForbidden, "this needs the role %s, and token %q has %s", need, token.name, token.role)

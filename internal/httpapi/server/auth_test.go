@@ -1,6 +1,7 @@
 package server
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -105,5 +106,26 @@ func TestBadOptions(t *testing.T) {
 		options.Backend = func() (*service.Service, string) { return nil, "" }
 		_, err := New(options)
 		graphtest.WantError(t, err, want)
+	}
+}
+
+func TestAWithdrawnTokenEndsItsStream(t *testing.T) {
+	s := newSite(t, func(o *Options, _ *service.Options) { o.Tokens = []Token{{Name: "a", Secret: "old", Role: Admin}} })
+	old := s.with("Authorization", "Bearer old")
+	stream, err := old.open(t.Context(), "GET /v1/events", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Body.Close()
+	access, err := NewAccess([]Token{{Name: "a", Secret: "new", Role: Admin}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.server.SetAccess(access)
+	old.refused(api.CodeUnauthorized, "GET /v1/jobs", "")
+	s.with("Authorization", "Bearer new").must(201, "POST /v1/match", cores(1, 10))
+	heard, err := io.ReadAll(stream.Body)
+	if err != nil || strings.Contains(string(heard), "job_allocated") {
+		t.Errorf("the stream gave %q and %v, want it to end with no event", heard, err)
 	}
 }

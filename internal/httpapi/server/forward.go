@@ -22,7 +22,7 @@ import (
 const forwardedHeader = "Slotwise-Forwarded"
 
 // newTransport goes through no proxy, as it carries the callers' tokens.
-func newTransport(roots *x509.CertPool) http.RoundTripper {
+func newTransport(roots *x509.CertPool) *http.Transport {
 	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots},
 		DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext, TLSHandshakeTimeout: 5 * time.Second,
 		MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, DisableCompression: true}
@@ -36,7 +36,7 @@ func (s *Server) forward(c *call, leader string) (failure error) {
 	}
 	ctx, cancel := context.WithCancel(c.r.Context())
 	defer cancel()
-	transport := s.transport
+	var transport http.RoundTripper = s.access.Load().transport
 	if c.watches && c.r.Method == http.MethodPut {
 		body, err := c.body("the jobspec", int64(s.options.Jobspec.Bytes))
 		if err != nil {
@@ -84,7 +84,7 @@ func (p blockingPut) RoundTrip(r *http.Request) (*http.Response, error) {
 	send := func(ctx context.Context, query string) (*http.Response, error) {
 		out := r.Clone(ctx)
 		out.URL.RawQuery, out.Body = query, io.NopCloser(bytes.NewReader(p.body))
-		return p.server.transport.RoundTrip(out)
+		return p.server.access.Load().transport.RoundTrip(out)
 	}
 	noWait := r.URL.Query()
 	noWait.Del("wait")

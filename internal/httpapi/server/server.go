@@ -75,11 +75,10 @@ func (l *Limits) complete(jobspecBytes int) error {
 // Server is an [http.Handler] for every route. It sets its own deadlines for bodies and answers,
 // so its [http.Server] needs only those for headers and idle connections.
 type Server struct {
-	transport http.RoundTripper // to the leader
-	options   Options
-	router    *chi.Mux
-	tokens    []credential
-	metrics   *metrics
+	access  atomic.Pointer[Access]
+	options Options
+	router  *chi.Mux
+	metrics *metrics
 
 	inFlight, watchers, buffered atomic.Int64
 	light, heavy                 gate
@@ -102,15 +101,16 @@ func New(options Options) (*Server, error) {
 	if err := options.Limits.complete(options.Jobspec.Bytes); err != nil {
 		return nil, err
 	}
-	tokens, err := credentials(options.Tokens)
+	access, err := NewAccess(options.Tokens, options.Roots)
 	if err != nil {
 		return nil, err
 	}
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{transport: newTransport(options.Roots), options: options, tokens: tokens, metrics: newMetrics(options.Backend),
+	s := &Server{options: options, metrics: newMetrics(options.Backend),
 		light: make(gate, 2*runtime.GOMAXPROCS(0)), heavy: make(gate, options.Limits.Parsers)}
+	s.access.Store(access)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.router = s.newRouter()
 	return s, nil
