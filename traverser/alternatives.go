@@ -98,24 +98,6 @@ func (s *search) greedyMix(scope layout.ID, w *want, enough int64) bool {
 	return s.placeMix(scope, w, mix)
 }
 
-func (w *want) weights() []int64 {
-	weights := make([]int64, len(w.shapes))
-	for i, sh := range w.shapes {
-		weights[i] = sh.weight
-	}
-	return weights
-}
-
-// costOf returns the cost of a mix of w's shapes.
-func (w *want) costOf(mix []int64) (sum solve.Cost) {
-	for i, count := range mix {
-		if count > 0 {
-			sum = sum.Plus(w.shapes[i].cost, float64(count))
-		}
-	}
-	return sum
-}
-
 // mixSince counts the slots of each of w's shapes that have been picked since a checkpoint.
 func (s *search) mixSince(w *want, before checkpoint) []int64 {
 	mix := make([]int64, len(w.shapes))
@@ -154,7 +136,7 @@ func (s *search) noteMix(w *want, enough int64, before checkpoint) {
 // excessAt returns by how much the alternatives within w, at a cell where it fits, miss the ideal.
 func (s *search) excessAt(c layout.ID, w *want) (sum solve.Cost) {
 	alike, shape := s.alike(c), s.cells[c].Shape
-	if known, ok := w.idleCost[shape]; ok && alike {
+	if known, ok := s.learntOf(w).idleCost[shape]; ok && alike {
 		return known
 	}
 	before, members := s.checkpoint(), len(s.members)
@@ -165,17 +147,17 @@ func (s *search) excessAt(c layout.ID, w *want) (sum solve.Cost) {
 	s.rollback(before)
 	s.members = s.members[:members]
 	if alike && !s.gaveUp && !s.unproved {
-		if w.idleCost == nil {
-			w.idleCost = map[int32]solve.Cost{}
+		if s.learntOf(w).idleCost == nil {
+			s.learntOf(w).idleCost = map[int32]solve.Cost{}
 		}
-		w.idleCost[shape] = sum
+		s.learntOf(w).idleCost[shape] = sum
 	}
 	return sum
 }
 
 // idealOf returns the best mix of w's shapes if the machine set no limit.
 func (s *search) idealOf(w *want, enough int64) ideal {
-	if known, ok := w.ideals[enough]; ok {
+	if known, ok := s.learntOf(w).ideals[enough]; ok {
 		return known
 	}
 	first := w.thrifty[0]
@@ -194,33 +176,12 @@ func (s *search) idealOf(w *want, enough int64) ideal {
 			best.proved = best.proved && status != solve.Exhausted
 		}
 	}
-	if w.ideals == nil {
-		w.ideals = map[int64]ideal{}
+	if s.learntOf(w).ideals == nil {
+		s.learntOf(w).ideals = map[int64]ideal{}
 	}
-	w.ideals[enough] = best
+	s.learntOf(w).ideals[enough] = best
 	s.t.cache.bytes += 64
 	return best
-}
-
-// lightestWeights lists what the lightest slot of a mix can weigh. No slot of a mix can be
-// dropped just when its total passes enough by less than that.
-func (w *want) lightestWeights() []int64 {
-	return slices.Compact(slices.Sorted(slices.Values(w.weights())))
-}
-
-// demandSlots adds a variable for the number of slots of each shape, and returns the first.
-func demandSlots(p *solve.Program, w *want, enough, lightest int64) solve.Var {
-	terms := make([]solve.Term, len(w.shapes))
-	for i, sh := range w.shapes {
-		most := divideUp(enough, sh.weight)
-		if sh.weight < lightest {
-			most = 0
-		}
-		terms[i] = solve.Term{Var: p.Var(most, sh.cost), Factor: sh.weight}
-	}
-	p.AtLeast(enough, terms...)
-	p.AtMost(enough+lightest-1, terms...)
-	return terms[0].Var
 }
 
 // together is satisfy for a tangled list.

@@ -2,6 +2,9 @@ package traverser
 
 import "math/bits"
 
+// unlimited is more than any amount or time, and two of them still add up without overflow.
+const unlimited = 1 << 61
+
 // plus adds two numbers of at most unlimited either way, and stays within that.
 func plus(a, b int64) int64 { return min(max(a+b, -unlimited), unlimited) }
 

@@ -103,7 +103,7 @@ func (s *search) boundsOf(f *frame, w *want) bounds {
 	for _, sh := range w.shapes {
 		var terms []term
 		for _, part := range sh.parts.wants {
-			r, info := s.rankingOf(part.typ), s.t.typeInfo(part.typ)
+			r, info := s.rankingOf(part.typ), part.info
 			if r == nil || len(info.Sizes) == 0 {
 				return bounds{}
 			}

@@ -19,7 +19,7 @@ type among struct {
 
 // checkList returns the first reason why entries mean nothing on this machine. It also notes the
 // plan's warnings and whole-subtree types.
-func (t *Traverser) checkList(p *plan, entries []*entry, in among) *note {
+func (m *machine) checkList(p *plan, entries []*entry, in among) *note {
 	kinds := map[string]int{}
 	for _, e := range entries {
 		kinds[p.familyOf(e)]++
@@ -32,7 +32,7 @@ func (t *Traverser) checkList(p *plan, entries []*entry, in among) *note {
 		case e.isSlot() && len(e.with) == 0:
 			return &note{e.at, "the slot is empty; list what it holds under \"with\""}
 		case !e.isSlot():
-			if problem := t.checkResource(p, e, in); problem != nil {
+			if problem := m.checkResource(p, e, in); problem != nil {
 				return problem
 			}
 		case family == jobspec.OrSlot:
@@ -43,7 +43,7 @@ func (t *Traverser) checkList(p *plan, entries []*entry, in among) *note {
 			}
 		}
 		several := family != "" && kinds[family] > 1
-		if problem := t.checkList(p, e.with, among{in.optional || several, in.mixed || several && family == jobspec.OrSlot}); problem != nil {
+		if problem := m.checkList(p, e.with, among{in.optional || several, in.mixed || several && family == jobspec.OrSlot}); problem != nil {
 			return problem
 		}
 	}
@@ -55,7 +55,7 @@ func isRange(c jobspec.Count) bool { return c.Min() != c.Max() }
 // familyOf returns the kind of alternatives that e belongs to among its siblings, or "".
 func (p *plan) familyOf(e *entry) string {
 	switch {
-	case e.Type == jobspec.Slot && p.rules == Flexible:
+	case e.Type == jobspec.Slot && p.rules == flexibleRules:
 		return jobspec.OrSlot
 	case e.Type == jobspec.OrSlot || e.Type == jobspec.XorSlot:
 		return e.Type
@@ -63,13 +63,13 @@ func (p *plan) familyOf(e *entry) string {
 	return ""
 }
 
-func (t *Traverser) checkResource(p *plan, e *entry, in among) *note {
-	typ, known := t.Graph().TypeNamed(e.Type)
+func (m *machine) checkResource(p *plan, e *entry, in among) *note {
+	typ, known := m.layout.Graph.TypeNamed(e.Type)
 	if !known {
-		if slices.Contains(t.filters.named, e.Type) {
+		if slices.Contains(m.filterTypes, e.Type) {
 			return nil
 		}
-		problem, misspelt := t.unknownType(e.Type)
+		problem, misspelt := m.unknownType(e.Type)
 		if misspelt || !in.optional {
 			return &note{e.at, problem}
 		}
@@ -79,7 +79,7 @@ func (t *Traverser) checkResource(p *plan, e *entry, in among) *note {
 	if e.Exclusivity == jobspec.Exclusive && !in.mixed {
 		p.whole[typ] = true
 	}
-	units := t.layout.Types[typ].Units
+	units := m.layout.Types[typ].Units
 	if e.Unit == "" || len(units) == 0 || len(units) == 1 && units[0] == e.Unit {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (t *Traverser) checkResource(p *plan, e *entry, in among) *note {
 	if len(units) == 1 && units[0] == "" {
 		has = fmt.Sprintf("the machine gives %q no unit", e.Type)
 	}
-	if p.rules != Full {
+	if p.rules != fullRules {
 		p.warnings = append(p.warnings, note{e.at, fmt.Sprintf("unit %q is ignored, and %s; -T full converts units", e.Unit, has)})
 	} else if _, ok := convert(1, e.Unit, units[0]); !ok || len(units) > 1 {
 		return &note{e.at, fmt.Sprintf("cannot convert unit %q: %s; use the machine's unit, or leave the unit out", e.Unit, has)}
@@ -96,10 +96,10 @@ func (t *Traverser) checkResource(p *plan, e *entry, in among) *note {
 }
 
 // unknownType says what is wrong with a type's name, and whether it looks like a slip.
-func (t *Traverser) unknownType(name string) (problem string, misspelt bool) {
+func (m *machine) unknownType(name string) (problem string, misspelt bool) {
 	var present []string
-	for typ, other := range t.Graph().Types() {
-		if t.layout.Types[typ].Total > 0 {
+	for typ, other := range m.layout.Graph.Types() {
+		if m.layout.Types[typ].Total > 0 {
 			present = append(present, other)
 		}
 	}
@@ -111,13 +111,13 @@ func (t *Traverser) unknownType(name string) (problem string, misspelt bool) {
 	return fmt.Sprintf("the machine has no type %q; it has %q", name, present[:min(len(present), shown)]), false
 }
 
-func (t *Traverser) checkPrices(prices map[string]float64) string {
+func (m *machine) checkPrices(prices map[string]float64) string {
 	for _, name := range slices.Sorted(maps.Keys(prices)) {
 		if price := prices[name]; price < 0 || math.IsNaN(price) || price > 1e100 {
 			return fmt.Sprintf("the price of %q is %v; use a number from 0 to 1e100", name, price)
 		}
-		if _, known := t.Graph().TypeNamed(name); !known {
-			if problem, misspelt := t.unknownType(name); misspelt {
+		if _, known := m.layout.Graph.TypeNamed(name); !known {
+			if problem, misspelt := m.unknownType(name); misspelt {
 				return problem
 			}
 		}

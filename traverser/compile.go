@@ -3,7 +3,6 @@ package traverser
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/jobspec"
@@ -13,10 +12,12 @@ import (
 // compiler turns a variant's entries into wants. The rules are applied here, once,
 // so that the search has few switches.
 type compiler struct {
-	t    *Traverser
-	v    *variant
-	full bool
-	left int // how many more wants nested slots may spell out
+	*machine
+	plan   *plan
+	choice choice
+	v      *compiled
+	full   bool
+	left   int // how many more wants nested slots may spell out
 }
 
 // setting is what a list inherits from the requests above it.
@@ -31,16 +32,29 @@ type setting struct {
 // maxSpelt bounds the wants of one variant, which nested slots multiply.
 const maxSpelt = 100_000
 
-func (t *Traverser) compile(v *variant) {
-	if v.top != nil || v.refusal != nil {
-		return
-	}
-	c := compiler{t: t, v: v, full: v.plan.rules == Full, left: maxSpelt}
-	v.literal = t.layout.HasJoins()
-	v.top, v.refusal = c.list(v.entries, setting{top: true})
+// compile returns the variant for a choice. It changes nothing, so searches may call it at the same time.
+func (p *plan) compile(chosen choice) compiled {
+	v := compiled{literal: p.machine.layout.HasJoins()}
+	c := compiler{machine: p.machine, plan: p, choice: chosen, v: &v, full: p.full(), left: maxSpelt}
+	v.top, v.refusal = c.list(p.forms[chosen.form], setting{top: true})
 	slices.SortFunc(v.open, func(a, b openRange) int { return a.at - b.at })
 	v.open = slices.CompactFunc(v.open, func(a, b openRange) bool { return a.at == b.at })
-	t.cache.bytes += 1024 * (maxSpelt - c.left)
+	return v
+}
+
+// newWant numbers a want, and gives it the list of itself alone.
+func (c *compiler) newWant(given want, slot bool) *want {
+	w := &given
+	w.id = c.v.wants
+	c.v.wants++
+	w.self[0] = w
+	w.alone = list{wants: w.self[:], deep: w.deep}
+	if slot {
+		w.alone.slots = w.self[:]
+	} else {
+		w.alone.resources = w.self[:]
+	}
+	return w
 }
 
 func (c *compiler) list(entries []*entry, in setting) (*list, *note) {
@@ -67,7 +81,7 @@ func (c *compiler) group(entries []*entry) ([][]*entry, *note) {
 	var groups [][]*entry
 	alternatives := -1
 	for _, e := range entries {
-		if e.Type == jobspec.XorSlot && c.v.plan.rules == Simple {
+		if e.Type == jobspec.XorSlot && c.plan.rules == simpleRules {
 			return nil, &note{e.at, "xor_slot needs -T flexible or -T full"}
 		}
 		if !c.isAlternative(e) {
@@ -127,7 +141,7 @@ func (c *compiler) listOf(wants []*want, deep bool) *list {
 }
 
 func (c *compiler) mayContain(outer, inner graph.Type) bool {
-	return outer != noType && inner != noType && c.t.layout.MayContain(outer, inner)
+	return outer != noType && inner != noType && c.layout.MayContain(outer, inner)
 }
 
 // count returns the count that e has in this variant. A range that must take one value for
@@ -136,7 +150,7 @@ func (c *compiler) count(e *entry, joint bool, in setting) jobspec.Count {
 	if e.pin > 0 {
 		return jobspec.Exactly(e.pin)
 	}
-	if value, ok := c.v.fixed[e.at]; ok {
+	if value, ok := c.choice.fixed[e.at]; ok {
 		return jobspec.Exactly(value)
 	}
 	if !isRange(e.Count) || !joint && !c.full {
@@ -149,11 +163,12 @@ func (c *compiler) count(e *entry, joint bool, in setting) jobspec.Count {
 // resource compiles repeat times a request for vertices.
 func (c *compiler) resource(e *entry, repeat int64, in setting) (*want, *note) {
 	c.left--
-	w := &want{at: e.at, typ: noType, label: e.Label, deep: in.top || c.full}
-	if typ, ok := c.t.Graph().TypeNamed(e.Type); ok {
+	w := c.newWant(want{at: e.at, typ: noType, label: e.Label, deep: in.top || c.full}, false)
+	if typ, ok := c.layout.Graph.TypeNamed(e.Type); ok {
 		w.typ = typ
 	}
-	info := c.t.typeInfo(w.typ)
+	w.info = c.typeInfo(w.typ)
+	info := w.info
 	w.count = c.count(e, in.slot != nil, in)
 	if c.full && e.Unit != "" && len(info.Units) > 0 {
 		amount, _ := convert(w.count.Min(), e.Unit, info.Units[0])
@@ -171,7 +186,6 @@ func (c *compiler) resource(e *entry, repeat int64, in setting) (*want, *note) {
 	w.split = c.full && len(e.with) == 0 && !info.Inner
 	c.v.holds = c.v.holds || w.exclusive
 	w.plain = e.Label == "" && !isRange(e.Count)
-	w.signature = fmt.Sprintf("%d %t %t", w.typ, w.exclusive || !info.Inner, w.whole && info.Inner)
 	if len(e.with) > 0 {
 		var refusal *note
 		w.with, refusal = c.list(e.with, setting{
@@ -182,7 +196,6 @@ func (c *compiler) resource(e *entry, repeat int64, in setting) (*want, *note) {
 		if refusal != nil {
 			return nil, refusal
 		}
-		w.signature += signatureOf(w.with)
 		for _, inner := range w.with.wants {
 			w.plain, w.costed = w.plain && inner.plain, w.costed || inner.costed
 		}
@@ -192,66 +205,4 @@ func (c *compiler) resource(e *entry, repeat int64, in setting) (*want, *note) {
 		w.reach = addNeeds(w.reach, []ledger.Need{{Column: info.Column, Amount: 1}}, 1)
 	}
 	return w, nil
-}
-
-func signatureOf(l *list) string {
-	signature := "("
-	for _, w := range l.wants {
-		signature += fmt.Sprintf("%s of %s %t,", w.count, w.signature, w.outside)
-		for _, sh := range w.shapes {
-			signature += strconv.FormatInt(sh.weight, 10) + signatureOf(sh.parts)
-		}
-	}
-	return signature + ")"
-}
-
-// needs returns the least of each type that must be free for w.
-func (c *compiler) needs(w *want) []ledger.Need {
-	if !w.isSlot() {
-		info := c.t.typeInfo(w.typ)
-		if len(info.Sizes) == 0 {
-			return nil
-		}
-		var needs []ledger.Need
-		if info.Column >= 0 {
-			needs = []ledger.Need{{Column: info.Column, Amount: w.min}}
-		}
-		if w.with == nil {
-			return needs
-		}
-		return addNeeds(needs, w.with.needs, divideUp(w.min, info.Largest()))
-	}
-	// Any mix needs at least what the thriftiest alternative would, type by type.
-	var least []ledger.Need
-	for i, sh := range w.shapes {
-		needs := addNeeds(nil, sh.parts.needs, w.weightFor(w.min)/sh.weight)
-		if i == 0 {
-			least = needs
-		}
-		for n := range least {
-			least[n].Amount = min(least[n].Amount, amountIn(needs, least[n].Column))
-		}
-	}
-	return slices.DeleteFunc(least, func(n ledger.Need) bool { return n.Amount == 0 })
-}
-
-func amountIn(needs []ledger.Need, column int) int64 {
-	for _, n := range needs {
-		if n.Column == column {
-			return n.Amount
-		}
-	}
-	return 0
-}
-
-// addNeeds adds repeat times more to needs, which it may change.
-func addNeeds(needs, more []ledger.Need, repeat int64) []ledger.Need {
-	for _, m := range more {
-		i := slices.IndexFunc(needs, func(n ledger.Need) bool { return n.Column == m.Column })
-		if i < 0 {
-			i, needs = len(needs), append(needs, ledger.Need{Column: m.Column})
-		}
-		needs[i].Amount = plus(needs[i].Amount, times(m.Amount, repeat))
-	}
-	return needs
 }

@@ -14,7 +14,7 @@ func (c *compiler) costOf(group []*entry, index int, s spelling) solve.Cost {
 	for _, p := range s.parts {
 		amounts = c.addAmounts(amounts, p.entry, p.repeat)
 	}
-	given := c.v.plan.selector.Cost(policy.Alternative{Index: index, Siblings: len(group), Label: group[index].Label, Amounts: amounts})
+	given := c.plan.selector.Cost(policy.Alternative{Index: index, Siblings: len(group), Label: group[index].Label, Amounts: amounts})
 	cost := make(solve.Cost, len(given))
 	for i, entry := range given {
 		if !math.IsNaN(entry) {
@@ -28,10 +28,10 @@ func (c *compiler) costOf(group []*entry, index int, s spelling) solve.Cost {
 func (c *compiler) addAmounts(amounts []policy.Amount, e *entry, repeat int64) []policy.Amount {
 	amount := times(e.least(), repeat)
 	if !e.isSlot() {
-		a := policy.Amount{Type: e.Type, Amount: amount, Price: c.v.plan.prices[e.Type]}
-		if typ, ok := c.t.Graph().TypeNamed(e.Type); ok {
-			info := &c.t.layout.Types[typ]
-			if c.v.plan.prices == nil && info.Total > 0 {
+		a := policy.Amount{Type: e.Type, Amount: amount, Price: c.plan.prices[e.Type]}
+		if typ, ok := c.layout.Graph.TypeNamed(e.Type); ok {
+			info := &c.layout.Types[typ]
+			if c.plan.prices == nil && info.Total > 0 {
 				a.Price = 1 / float64(info.Total)
 			}
 			if c.full && e.Unit != "" && len(info.Units) > 0 {

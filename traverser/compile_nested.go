@@ -29,8 +29,8 @@ func (c *compiler) settle(group []*entry) []settled {
 	var formWeights []int64
 	weights, enough, refusal := c.weigh(group, group[0].least())
 	for i, e := range group {
-		typ, known := c.t.Graph().TypeNamed(e.Type)
-		if refusal != nil || isRange(e.Count) || !e.isSlot() && known && c.t.layout.Types[typ].Largest() > 1 {
+		typ, known := c.layout.Graph.TypeNamed(e.Type)
+		if refusal != nil || isRange(e.Count) || !e.isSlot() && known && c.layout.Types[typ].Largest() > 1 {
 			return nil
 		}
 		inside := c.settleList(e.with)
@@ -102,18 +102,18 @@ func (c *compiler) hasChoice(entries []*entry) bool {
 }
 
 func (c *compiler) isAlternative(e *entry) bool {
-	return e.pin == 0 && (e.Type == jobspec.OrSlot || e.isSlot() && c.v.plan.rules == Flexible)
+	return e.pin == 0 && (e.Type == jobspec.OrSlot || e.isSlot() && c.plan.rules == flexibleRules)
 }
 
 // pinned returns entries with each set of alternatives whose mix the variant has fixed replaced by that mix.
 func (c *compiler) pinned(entries []*entry) []*entry {
-	if len(c.v.mixes) == 0 {
+	if len(c.choice.mixes) == 0 {
 		return entries
 	}
 	var list []*entry
 	alternative := 0
 	for _, e := range entries {
-		count, fixed := c.v.mixes[e.at]
+		count, fixed := c.choice.mixes[e.at]
 		if !c.isAlternative(e) {
 			list = append(list, e)
 			continue

@@ -29,7 +29,7 @@ const maxWeight = 1 << 40
 
 // slots compiles a slot, or a set of alternatives.
 func (c *compiler) slots(group []*entry, in setting) (*want, *note) {
-	w := &want{at: group[0].at, count: c.count(group[0], false, in), deep: in.top || c.full, method: c.v.plan.selector.Method()}
+	w := c.newWant(want{at: group[0].at, count: c.count(group[0], false, in), deep: in.top || c.full, method: c.plan.selector.Method()}, true)
 	w.min, w.top = min(w.count.Min(), unlimited), min(w.count.Max(), unlimited)
 	weights, enough, refusal := c.weigh(group, w.min)
 	if refusal != nil {
@@ -86,7 +86,7 @@ func (c *compiler) overLimit(e *entry, text string) *note {
 
 func (c *compiler) tooManyForms(e *entry) *note {
 	return c.overLimit(e, fmt.Sprintf("the slots directly inside this one give more forms than the limit of %d variants "+
-		"and %d requests; use smaller counts inside it", c.t.options.Variants, maxSpelt))
+		"and %d requests; use smaller counts inside it", c.maxVariants, maxSpelt))
 }
 
 // shapesOf returns the forms that one slot of an alternative can take.
@@ -111,7 +111,7 @@ func (c *compiler) shapesOf(group []*entry, index int, in setting) ([]*shape, *n
 			sh.cost, sh.nested = cost, s.nested
 			shapes = append(shapes, sh)
 		}
-		if len(shapes) > c.t.options.Variants {
+		if len(shapes) > c.maxVariants {
 			return nil, c.tooManyForms(e)
 		}
 	}
@@ -134,7 +134,7 @@ func (c *compiler) spell(slot *entry, in setting) ([]spelling, *note) {
 			if ways, refusal = c.spellNested(group, in); refusal != nil {
 				return nil, refusal
 			}
-		} else if in.inAlternative && c.v.plan.selector.Method() == policy.Optimal && len(all) <= maxSettled {
+		} else if in.inAlternative && c.plan.selector.Method() == policy.Optimal && len(all) <= maxSettled {
 			if forms := c.settle(group); forms != nil {
 				ways = make([]spelling, len(forms))
 				for i, form := range forms {
@@ -145,7 +145,7 @@ func (c *compiler) spell(slot *entry, in setting) ([]spelling, *note) {
 				}
 			}
 		}
-		if len(all)*len(ways) > c.t.options.Variants {
+		if len(all)*len(ways) > c.maxVariants {
 			return nil, c.tooManyForms(slot)
 		}
 		var longer []spelling
@@ -195,7 +195,7 @@ func (c *compiler) spellNested(group []*entry, in setting) ([]spelling, *note) {
 	if forms == nil {
 		return nil, refusal
 	}
-	mixes, all := leanMixes(formWeights, enough, c.t.options.Variants)
+	mixes, all := leanMixes(formWeights, enough, c.maxVariants)
 	if !all {
 		return nil, c.tooManyForms(group[0])
 	}
@@ -252,7 +252,7 @@ func (c *compiler) parts(slot *entry, s spelling, in setting) ([]*want, *note) {
 	for _, p := range s.parts {
 		copies := int64(1)
 		// Where a pool is taken whole, each nested slot needs pools of its own.
-		if typ, ok := c.t.Graph().TypeNamed(p.entry.Type); ok && !c.full && c.t.layout.Types[typ].Largest() > 1 {
+		if typ, ok := c.layout.Graph.TypeNamed(p.entry.Type); ok && !c.full && c.layout.Types[typ].Largest() > 1 {
 			copies, p.repeat = p.repeat, 1
 		}
 		for range copies {
@@ -272,17 +272,17 @@ func (c *compiler) parts(slot *entry, s spelling, in setting) ([]*want, *note) {
 // placings returns the shapes that keep what a slot takes from inside nodes within one node.
 // There are several only if a type is found both inside nodes and outside them.
 func (c *compiler) placings(parts []*want, in setting) []*shape {
-	inNodes := func(w *want) bool { return c.t.typeInfo(w.typ).InNodes }
+	inNodes := func(w *want) bool { return w.info.InNodes }
 	if !c.full || in.inNode || !slices.ContainsFunc(parts, inNodes) {
 		return []*shape{c.shapeOf(parts, false)}
 	}
 	forms := [][]*want{nil}
 	for _, part := range parts {
 		choices := []*want{part}
-		if info := c.t.typeInfo(part.typ); info.InNodes && info.OutNodes && len(forms) <= c.t.options.Variants {
-			outside := *part
+		if info := part.info; info.InNodes && info.OutNodes && len(forms) <= c.maxVariants {
+			outside := c.newWant(*part, false)
 			outside.outside = true
-			choices = append(choices, &outside)
+			choices = append(choices, outside)
 		}
 		forms = extended(forms, choices)
 	}
@@ -301,7 +301,7 @@ func (c *compiler) placings(parts []*want, in setting) []*shape {
 		}
 		if len(inside) > 0 && len(outside) > 0 {
 			shapes[i].bundle, shapes[i].weight = true, 1
-			bundle := &want{at: inside[0].at, count: jobspec.Exactly(1), min: 1, top: 1, deep: true, shapes: []*shape{shapes[i]}}
+			bundle := c.oneSlot(inside[0].at, shapes[i], true)
 			c.finish(bundle)
 			outside = append(outside, bundle)
 		}
@@ -313,10 +313,10 @@ func (c *compiler) placings(parts []*want, in setting) []*shape {
 }
 
 func (c *compiler) shapeOf(parts []*want, inNode bool) *shape {
-	l := c.t.layout
+	l := c.layout
 	sh := &shape{parts: c.listOf(parts, c.full), inNode: inNode, lowest: math.MaxInt, highest: l.Shape(layout.Root).Height}
 	for _, part := range sh.parts.resources {
-		info := c.t.typeInfo(part.typ)
+		info := part.info
 		// Slots cut from whole pools of several sizes depend on the order in which those come.
 		if !part.split && (info.Uneven || c.full && len(info.Sizes) > 1) {
 			c.v.literal = true
@@ -331,7 +331,7 @@ func (c *compiler) shapeOf(parts []*want, inNode bool) *shape {
 		return sh
 	}
 	if inNode {
-		sh.highest = c.t.search.nodeHeight
+		sh.highest = c.nodeHeight
 	}
 	for i := range l.Shapes {
 		if s := &l.Shapes[i]; s.Height > 0 && s.Height < sh.lowest && covers(s.Below, nil, sh.parts.needs) {
@@ -341,6 +341,10 @@ func (c *compiler) shapeOf(parts []*want, inNode bool) *shape {
 	return sh
 }
 
+func (c *compiler) oneSlot(at int, sh *shape, deep bool) *want {
+	return c.newWant(want{at: at, count: jobspec.Exactly(1), min: 1, top: 1, deep: deep, shapes: []*shape{sh}}, true)
+}
+
 // finish works out what follows from a want's shapes.
 func (c *compiler) finish(w *want) {
 	types := map[graph.Type]bool{}
@@ -348,7 +352,7 @@ func (c *compiler) finish(w *want) {
 	for _, sh := range w.shapes {
 		sh.only = w
 		if len(w.shapes) > 1 || w.enough > 0 {
-			sh.only = &want{at: w.at, count: jobspec.Exactly(1), min: 1, top: 1, deep: w.deep, shapes: []*shape{sh}}
+			sh.only = c.oneSlot(w.at, sh, w.deep)
 		}
 		w.packable = w.packable && len(sh.parts.slots) == 0 && sh.inNode == w.shapes[0].inNode
 		for _, part := range sh.parts.wants {

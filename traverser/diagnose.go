@@ -20,48 +20,8 @@ type diagnosis struct {
 	shortfalls []Shortfall
 }
 
-// subject is what a list of requests belongs to, for the sentences about it.
-type subject struct {
-	prefix   string // names the alternative, if it is in one
-	slot     bool   // the list is a slot's contents, and the scopes are its hosts
-	narrowed bool   // only the scopes that have the rest of the list were looked at
-	others   bool   // an outer shortfall has been told, and these scopes are among those passed over
-}
-
-// cause is why a candidate was passed over.
-type cause uint8
-
-const (
-	none cause = iota
-	down
-	excluded
-	busy
-	tooSmall
-	downInside // it is up and idle, but needs something below it that is down
-	causes
-)
-
-// tally is the candidates for one want below one scope.
-type tally struct {
-	count   [causes]int64
-	lacking []layout.ID // those that could be used, but have too little inside
-	small   []layout.ID // those that would have too little even if idle
-	typ     graph.Type  // of the last one met
-	absence absence
-	partial bool // a vertex was no host, though it has some of the types
-}
-
-// absence is why no scope has any candidate.
-type absence uint8
-
-const (
-	present absence = iota
-	nowhere
-	deeper // than the jobspec's levels reach
-)
-
 func (d *diagnosis) absenceOf(w *want, scopes []layout.ID) absence {
-	column := d.t.typeInfo(w.typ).Column
+	column := w.info.Column
 	if !w.deep && w.typ != noType && slices.ContainsFunc(scopes, func(c layout.ID) bool {
 		return d.layout.MayContain(d.cells[c].Type, w.typ) && (column < 0 || d.layout.Shape(c).Below[column] > 0)
 	}) {
@@ -70,15 +30,10 @@ func (d *diagnosis) absenceOf(w *want, scopes []layout.ID) absence {
 	return nowhere
 }
 
-// saidInside reports whether a sentence on what the candidates lack inside says all there is to say.
-func (t tally) saidInside(everywhere tally) bool {
-	return len(everywhere.lacking) > 0 && t.count[excluded] == 0 && t.count[down]+t.count[downInside]+t.count[busy] <= int64(len(t.lacking))
-}
-
 // maxExplained bounds the alternatives that get sentences of their own.
 const maxExplained = 16
 
-func (t *Traverser) diagnose(p *plan, spec *jobspec.Jobspec, start, duration int64, idle bool) []Shortfall {
+func (t *Traverser) diagnose(p *prepared, spec *jobspec.Jobspec, start, duration int64, idle bool) []Shortfall {
 	d := diagnosis{search: &t.search, spec: spec, idle: idle}
 	d.begin(true) // for its idle ledger
 	d.begin(idle)
@@ -101,7 +56,7 @@ func (t *Traverser) diagnose(p *plan, spec *jobspec.Jobspec, start, duration int
 	return d.shortfalls
 }
 
-func (d *diagnosis) add(at int, p *plan, s Shortfall) {
+func (d *diagnosis) add(at int, p *prepared, s Shortfall) {
 	r := resourceAt(d.spec, at)
 	s.Request, s.Line, s.Type = p.fields[at], r.Line, r.Type
 	d.shortfalls = append(d.shortfalls, s)
@@ -161,7 +116,7 @@ func (d *diagnosis) resource(scopes []layout.ID, w *want, of subject) {
 		if everywhere.count == [causes]int64{} {
 			here.absence = d.absenceOf(w, scopes)
 		}
-		s.Text = of.prefix + d.resourceText(s, here, scope, w, of)
+		s.Text = of.prefix + d.words().resourceText(shortage{scope: scope, needed: s.Needed, offered: s.Offered, where: s.Where, here: here, of: of}, w)
 		d.add(w.at, d.variant.plan, s)
 		of.others = true
 	}
@@ -202,7 +157,7 @@ func (d *diagnosis) shape(scopes []layout.ID, sh *shape, needed int64, of subjec
 	here, everywhere := d.tallies(scopes, scope, sh.only, sh)
 	s := d.shortfall(scope, needed, most, here)
 	if most > 0 || !here.saidInside(everywhere) {
-		s.Text = of.prefix + d.slotText(s, here, scope, sh, of, everywhere.count == [causes]int64{})
+		s.Text = of.prefix + d.words().slotText(shortage{scope: scope, needed: s.Needed, offered: s.Offered, where: s.Where, here: here, of: of}, sh, everywhere.count == [causes]int64{})
 		d.add(sh.at, d.variant.plan, s)
 		of.others = true
 	}
@@ -260,7 +215,7 @@ type census struct {
 
 // below meets all candidates below c, even those that something above them rules out.
 func (c *census) below(scope layout.ID, above cause) {
-	if c.shape != nil && c.variant.plan.rules != Full {
+	if c.shape != nil && !c.variant.plan.full() {
 		kids := c.layout.Shape(scope).KidTypes
 		c.tally.partial = c.tally.partial || slices.ContainsFunc(c.shape.parts.wants, func(w *want) bool { return slices.Contains(kids, w.typ) })
 	}
@@ -349,4 +304,25 @@ func (c *census) judge(k layout.ID, why cause) {
 	}
 	c.tally.count[why]++
 	c.tally.typ = c.cells[k].Type
+}
+
+// jointShortage names a type of which a whole list needs more than any of the scopes has, or returns "".
+func (d *diagnosis) jointShortage(scopes []layout.ID, l *list) string {
+	for _, need := range l.needs {
+		_, most := best(scopes, func(c layout.ID) int64 {
+			if d.idle || !d.atNow {
+				return d.layout.Shape(c).Below[need.Column]
+			}
+			return d.t.freeBelow(c, need.Column)
+		})
+		if most < need.Amount {
+			typ := graph.Type(slices.IndexFunc(d.layout.Types, func(t layout.TypeInfo) bool { return t.Column == need.Column }))
+			return d.words().together(typ, need.Amount, most)
+		}
+	}
+	return ""
+}
+
+func (d *diagnosis) words() speaker {
+	return speaker{layout: d.layout, spec: d.spec, idle: d.idle, atNow: d.atNow}
 }

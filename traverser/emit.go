@@ -43,7 +43,7 @@ func (s *search) allocation() *Allocation {
 		s.recordSlots(a)
 	}
 	a.counts = slices.Clone(s.counts)
-	for at, value := range v.fixed {
+	for at, value := range v.choice.fixed {
 		if s.uses(at) {
 			a.counts = append(a.counts, chosenCount{at, value})
 		}

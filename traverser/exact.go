@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/internal/solve"
-	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // solution says how a stock meets what was asked of it.
@@ -34,7 +33,7 @@ const maxInner = 48
 
 type programBuilder struct {
 	solve.Program
-	s       *search
+	s       *exactSearch
 	menu    *menu
 	inner   int
 	partial bool
@@ -152,73 +151,11 @@ func (b *programBuilder) leave(d *depot, amounts []int64) {
 	}
 }
 
-// exactly is satisfy by a search of all that is free below scope. For a list of one slot, enough
-// is the weight needed; otherwise it is 0.
-func (s *search) exactly(scope layout.ID, l *list, enough int64, take bool) bool {
-	defer s.stores.release(s.stores.mark())
-	m := s.menuOf(l, false)
-	found := solution{status: solve.Exhausted}
-	var st stock
-	if m.goods != nil {
-		st = s.surveyScope(m, scope)
-		found = s.solveScope(m, l, st, enough)
-	}
-	needed := func(w *want) int64 { return max(enough, w.weightFor(w.min)) }
-	if found.status == solve.Infeasible {
-		return false
-	}
-	if found.status == solve.Exhausted {
-		s.unproved = s.unproved || take
-		before := s.checkpoint()
-		greedy := func(w *want, _ int) bool { return s.greedyMix(scope, w, needed(w)) }
-		packed := func(w *want, i int) bool {
-			return w.packable && s.packedMix(scope, w, needed(w)) || !w.packable && greedy(w, i)
-		}
-		for _, mix := range []func(*want, int) bool{greedy, packed} {
-			if s.tentatively(take, func() bool {
-				return s.inTurn(scope, l, mix) && (found.values == nil || solve.Compare(s.costSince(l, before), l.costOf(found.mixes)) <= 0)
-			}) {
-				return true
-			}
-		}
-		if found.values == nil {
-			s.gaveUp = true
-			return false
-		}
-	}
-	if !take {
-		return true
-	}
-	// With the mix known, the walk usually finds room for it, and then the policy decides where.
-	given := func(w *want, i int) bool { return s.placeMix(scope, w, found.mixes[i]) }
-	if slices.ContainsFunc(l.slots, func(w *want) bool { return len(w.shapes) > 1 }) &&
-		s.tentatively(true, func() bool { return s.inTurn(scope, l, given) }) {
-		return true
-	}
-	return s.takeSolution(m, st, found)
-}
-
-func (l *list) costOf(mixes [][]int64) (sum solve.Cost) {
-	for i, w := range l.wants {
-		if w.isSlot() {
-			sum = sum.Plus(w.costOf(mixes[i]), 1)
-		}
-	}
-	return sum
-}
-
-func (s *search) costSince(l *list, before checkpoint) (sum solve.Cost) {
-	for _, w := range l.slots {
-		sum = sum.Plus(w.costOf(s.mixSince(w, before)), 1)
-	}
-	return sum
-}
-
 // smallStock is the most units that a stock may have for its solutions to be kept.
 const smallStock = 16
 
 // solveOnce returns what find does, or what it did before for the same key and an equal stock.
-func (s *search) solveOnce(m *menu, st *stock, k *kind, key int64, find func() solution) solution {
+func (s *exactSearch) solveOnce(m *menu, st *stock, k *kind, key int64, find func() solution) solution {
 	if k == nil {
 		if len(st.units) > smallStock || slices.ContainsFunc(st.units, func(u unit) bool { return u.kind.tooBig }) {
 			return find()
@@ -232,14 +169,14 @@ func (s *search) solveOnce(m *menu, st *stock, k *kind, key int64, find func() s
 				k.solved = map[int64]solution{}
 			}
 			k.solved[key] = found
-			s.t.cache.bytes += 200 + 8*len(found.values)
+			s.bytes += 200 + 8*len(found.values)
 		}
 	}
 	return found
 }
 
 // solveScope finds the least costly way to meet a list from a stock.
-func (s *search) solveScope(m *menu, l *list, st stock, enough int64) solution {
+func (s *exactSearch) solveScope(m *menu, l *list, st stock, enough int64) solution {
 	return s.solveOnce(m, &st, nil, enough, func() solution {
 		// A list has at most one set of alternatives whose weights differ.
 		lightests := []int64{1}
@@ -266,7 +203,7 @@ func (s *search) solveScope(m *menu, l *list, st stock, enough int64) solution {
 	})
 }
 
-func (s *search) solveByProgram(m *menu, l *list, st stock, enough, lightest int64) solution {
+func (s *exactSearch) solveByProgram(m *menu, l *list, st stock, enough, lightest int64) solution {
 	b := programBuilder{s: s, menu: m}
 	d := b.add(st, 0, nil)
 	amounts, firsts := make([]int64, len(m.goods)), make([]solve.Var, len(l.wants))
@@ -286,7 +223,7 @@ func (s *search) solveByProgram(m *menu, l *list, st stock, enough, lightest int
 	}
 	b.leave(d, amounts)
 	var found solution
-	if found.values, found.status = b.Solve(&s.budget); b.partial {
+	if found.values, found.status = b.Solve(s.budget); b.partial {
 		found.status = solve.Exhausted
 	}
 	for i, w := range l.wants {
@@ -296,6 +233,39 @@ func (s *search) solveByProgram(m *menu, l *list, st stock, enough, lightest int
 			}
 			found.mixes = append(found.mixes, mix)
 		}
+	}
+	return found
+}
+
+// demandSlots adds a variable for the number of slots of each shape, and returns the first.
+func demandSlots(p *solve.Program, w *want, enough, lightest int64) solve.Var {
+	terms := make([]solve.Term, len(w.shapes))
+	for i, sh := range w.shapes {
+		most := divideUp(enough, sh.weight)
+		if sh.weight < lightest {
+			most = 0
+		}
+		terms[i] = solve.Term{Var: p.Var(most, sh.cost), Factor: sh.weight}
+	}
+	p.AtLeast(enough, terms...)
+	p.AtMost(enough+lightest-1, terms...)
+	return terms[0].Var
+}
+
+func (s *exactSearch) heaviestMix(m *menu, w *want, st stock) (found solution) {
+	b := programBuilder{s: s, menu: m}
+	d := b.add(st, 0, nil)
+	var first solve.Var
+	for n, g := range m.demands[0] {
+		v := b.Var(d.most[g], append(solve.Cost{-float64(w.shapes[n].weight)}, w.shapes[n].cost...))
+		d.terms[g] = append(d.terms[g], solve.Term{Var: v, Factor: -1})
+		if n == 0 {
+			first = v
+		}
+	}
+	b.leave(d, nil)
+	if found.values, found.status = b.Solve(s.offerBudget); found.values != nil {
+		found.mixes = [][]int64{found.values[first:]}
 	}
 	return found
 }

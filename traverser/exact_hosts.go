@@ -23,7 +23,7 @@ func hostsSuffice(st *stock) bool {
 	return len(st.site.recipes) == 0 && !slices.ContainsFunc(st.units, func(u unit) bool { return u.kind.tooBig })
 }
 
-func (s *search) solveByHosts(m *menu, w *want, st stock, enough, lightest int64) solution {
+func (s *exactSearch) solveByHosts(m *menu, w *want, st stock, enough, lightest int64) solution {
 	groups := groupUnits(st.units)
 	var kinds []solve.Kind
 	var tables []*table
@@ -41,7 +41,7 @@ func (s *search) solveByHosts(m *menu, w *want, st stock, enough, lightest int64
 		}
 		kinds[i].Count, members[i] = kinds[i].Count+group.count, append(members[i], g)
 	}
-	uses, status := solve.Cover(kinds, enough, enough+lightest-1, &s.budget)
+	uses, status := solve.Cover(kinds, enough, enough+lightest-1, s.budget)
 	if uses == nil {
 		return solution{status: status}
 	}
@@ -80,7 +80,7 @@ func optionWith(k *kind, goods []int, amounts []int64) int {
 }
 
 // tableOf returns nil if the budget runs out.
-func (s *search) tableOf(m *menu, w *want, k *kind, lightest int64) *table {
+func (s *exactSearch) tableOf(m *menu, w *want, k *kind, lightest int64) *table {
 	if t, ok := k.tables[lightest]; ok {
 		return t
 	}
@@ -105,7 +105,7 @@ func (s *search) tableOf(m *menu, w *want, k *kind, lightest int64) *table {
 		t = same
 	} else {
 		m.tables[string(key)] = t
-		s.t.cache.bytes += len(t.options) * (100 + 16*len(w.shapes))
+		s.bytes += len(t.options) * (100 + 16*len(w.shapes))
 	}
 	if k.tables == nil {
 		k.tables = map[int64]*table{}
@@ -120,7 +120,7 @@ type tableRow struct {
 }
 
 type tableBuilder struct {
-	s        *search
+	s        *exactSearch
 	w        *want
 	goods    []int
 	lightest int64

@@ -11,31 +11,23 @@ import (
 
 // item is one of a good: a vertex or an amount of one, or what a recipe made.
 type item struct {
-	member // its want is set when it is used
+	want   *want // is set when it is used
+	amount int64
+	link   layout.ID
+	bit    uint8
 	score  int64
-	recipe *recipe
-	parts  []item
+	// Of what a recipe made.
+	parts []item
+	made  bool
+	shape *shape // if it is a slot
+	hosts bool   // it is the shared vertex that its parts lie in
 }
 
 // shelves holds the items of each good, best first.
 type shelves [][]item
 
-// takeSolution picks the vertices that a solution stands for.
-func (s *search) takeSolution(m *menu, st stock, found solution) bool {
-	made, ok := s.produce(m, s.depotOf(m, st), found.values)
-	for i, goods := range m.demands {
-		for n, g := range goods {
-			count := int(found.mixes[i][n])
-			if !ok || len(made[g]) < count || !s.takeItems(made[g][:count]) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // depotOf numbers a stock's variables again as they were when it was solved.
-func (s *search) depotOf(m *menu, st stock) *depot {
+func (s *exactSearch) depotOf(m *menu, st stock) *depot {
 	if len(st.units) > 0 {
 		b := programBuilder{s: s, menu: m}
 		return b.add(st, 0, nil)
@@ -47,30 +39,8 @@ func (s *search) depotOf(m *menu, st stock) *depot {
 	return d
 }
 
-func (s *search) takeItems(items []item) bool {
-	for i := range items {
-		it := &items[i]
-		ok := true
-		switch {
-		case it.recipe == nil:
-			ok = s.takeVertex(it.member)
-		case it.recipe.shape != nil:
-			ok = s.takeSlot(it.recipe.shape, func() bool { return s.takeItems(it.parts) })
-		case it.recipe.place.rule == atType:
-			s.add(pick{want: it.want, mask: 1, link: it.link})
-			fallthrough
-		default:
-			ok = s.takeItems(it.parts)
-		}
-		if !ok {
-			return false
-		}
-	}
-	return true
-}
-
 // produce returns the items that are left at a depot once the values have been acted on.
-func (s *search) produce(m *menu, d *depot, values []int64) (shelves, bool) {
+func (s *exactSearch) produce(m *menu, d *depot, values []int64) (shelves, bool) {
 	have := make(shelves, len(m.goods))
 	for _, supply := range d.leaves {
 		s.shelveLeaves(m, have, supply)
@@ -96,19 +66,19 @@ func (s *search) produce(m *menu, d *depot, values []int64) (shelves, bool) {
 	return have, true
 }
 
-func (s *search) shelveLeaves(m *menu, have shelves, supply leafSupply) {
+func (s *exactSearch) shelveLeaves(m *menu, have shelves, supply leafSupply) {
 	const plenty = 1024 // to choose the best from; leaves come in the policy's order anyway
 	good, cell, shelf := &m.goods[supply.good], &s.cells[supply.link], &have[supply.good]
 	if len(*shelf) >= plenty && int64(len(*shelf)) >= good.most {
 		return
 	}
-	free, partly := s.freeLeaves(cell.Real, good.want)
+	free, partly := s.walk.FreeLeaves(cell.Real, good.want)
 	*shelf = slices.Grow(*shelf, bits.OnesCount64(free|partly))
 	for left := free | partly; left != 0; left &= left - 1 {
 		bit := uint8(bits.TrailingZeros64(left))
-		it := item{member: member{amount: cell.Size, link: supply.link, bit: bit}, score: s.score(supply.link, bit)}
+		it := item{amount: cell.Size, link: supply.link, bit: bit, score: s.walk.Score(supply.link, bit)}
 		if partly>>bit&1 != 0 {
-			it.amount = s.leftOf(cell.Real, 1<<bit)
+			it.amount = s.walk.LeftOf(cell.Real, 1<<bit)
 		}
 		if it.amount > 0 {
 			*shelf = append(*shelf, it)
@@ -117,7 +87,7 @@ func (s *search) shelveLeaves(m *menu, have shelves, supply leafSupply) {
 }
 
 // shelveUnits gives each option to as many units as the values say, the policy's first ones first.
-func (s *search) shelveUnits(m *menu, have shelves, d *depot, values []int64) bool {
+func (s *exactSearch) shelveUnits(m *menu, have shelves, d *depot, values []int64) bool {
 	if len(d.units) == 0 {
 		return true
 	}
@@ -146,11 +116,11 @@ func (s *search) shelveUnits(m *menu, have shelves, d *depot, values []int64) bo
 
 func isPositive(n int64) bool { return n > 0 }
 
-func (s *search) shelveVertex(have shelves, link layout.ID, good int) {
-	have[good] = append(have[good], item{member: member{amount: s.cells[link].Size, link: link}, score: s.score(link, 0)})
+func (s *exactSearch) shelveVertex(have shelves, link layout.ID, good int) {
+	have[good] = append(have[good], item{amount: s.cells[link].Size, link: link, score: s.walk.Score(link, 0)})
 }
 
-func (s *search) shelveExports(m *menu, have shelves, d *depot, values []int64) bool {
+func (s *exactSearch) shelveExports(m *menu, have shelves, d *depot, values []int64) bool {
 	made, ok := s.produce(m, d, values)
 	for g, items := range made {
 		if d.site.exports>>g&1 != 0 {
@@ -161,7 +131,7 @@ func (s *search) shelveExports(m *menu, have shelves, d *depot, values []int64) 
 }
 
 // shelveOption finds how a unit supplies one of its options, and shelves the result.
-func (s *search) shelveOption(m *menu, have shelves, u unit, index int) bool {
+func (s *exactSearch) shelveOption(m *menu, have shelves, u unit, index int) bool {
 	o := u.kind.options[index]
 	if o.answer != noAnswer {
 		s.shelveVertex(have, u.link, o.answer)
@@ -173,11 +143,11 @@ func (s *search) shelveOption(m *menu, have shelves, u unit, index int) bool {
 		b := programBuilder{s: s, menu: m}
 		b.leave(b.add(st, u.kind.answers&m.made, nil), o.goods)
 		// The option is known to be possible, so the match's budget has no say here.
-		found.values, found.status = b.Solve(&solve.Budget{Left: defaultSteps})
+		found.values, found.status = b.Solve(&solve.Budget{Left: optionSteps})
 		return found
 	})
 	if found.values == nil {
-		s.gaveUp = true
+		s.walk.GiveUp()
 		return false
 	}
 	return s.shelveExports(m, have, s.depotOf(m, st), found.values)
@@ -185,7 +155,7 @@ func (s *search) shelveOption(m *menu, have shelves, u unit, index int) bool {
 
 // follow makes one item from the fronts of the shelves.
 func (have shelves) follow(m *menu, r *recipe) (made item, ok bool) {
-	made.recipe = r
+	made = item{made: true, shape: r.shape, hosts: r.place.rule == atType}
 	for _, st := range r.steps {
 		shelf := &have[st.good]
 		byAmount := m.made>>st.good&1 == 0 && m.goods[st.good].size == 0

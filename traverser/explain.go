@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
 )
 
@@ -75,7 +76,7 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 		e.sentences = []string{refusal.Reason + "."}
 	}
 	for _, s := range e.Shortfalls {
-		where := printable(spec.File)
+		where := text.Printable(spec.File)
 		if s.Line > 0 {
 			where = fmt.Sprintf("%s:%d", where, s.Line)
 		}

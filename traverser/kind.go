@@ -59,7 +59,7 @@ func groupUnits(units []unit) []unitGroup {
 }
 
 // listOptions works out what a vertex of kind k, with the given stock, can supply.
-func (s *search) listOptions(m *menu, k *kind, st *stock) {
+func (s *exactSearch) listOptions(m *menu, k *kind, st *stock) {
 	k.options, k.tooBig = nil, true
 	if s.budget.Left <= 0 {
 		return
@@ -82,12 +82,12 @@ func (s *search) listOptions(m *menu, k *kind, st *stock) {
 	options, ok := s.greatest(cook.results)
 	if k.tooBig = !ok; ok && len(options) > 0 && slices.Max(options[0].goods) > 0 {
 		k.options = options
-		s.t.cache.bytes += len(options) * (48 + 8*len(m.goods))
+		s.bytes += len(options) * (48 + 8*len(m.goods))
 	}
 }
 
 // addUp returns all that the leaves and units of a stock can supply together.
-func (s *search) addUp(m *menu, st *stock) (sums []option, ok bool) {
+func (s *exactSearch) addUp(m *menu, st *stock) (sums []option, ok bool) {
 	add := func(a, b option, repeat int64) option {
 		sum := option{make([]int64, len(m.goods)), noAnswer}
 		for g := range sum.goods {
@@ -129,7 +129,7 @@ func (s *search) addUp(m *menu, st *stock) (sums []option, ok bool) {
 }
 
 // greatest drops each option that another contains. It fails if too many are left.
-func (s *search) greatest(options []option) (kept []option, ok bool) {
+func (s *exactSearch) greatest(options []option) (kept []option, ok bool) {
 	// What contains an option comes before it in this order.
 	slices.SortStableFunc(options, func(a, b option) int {
 		return cmp.Or(slices.Compare(b.goods, a.goods), b.answer-a.answer)

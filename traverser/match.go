@@ -150,7 +150,7 @@ func (t *Traverser) MatchAfter(spec *jobspec.Jobspec, earliest int64) (*Allocati
 	return t.result(a, p, spec, false)
 }
 
-func (t *Traverser) result(a *Allocation, p *plan, spec *jobspec.Jobspec, gaveUp bool) (*Allocation, error) {
+func (t *Traverser) result(a *Allocation, p *prepared, spec *jobspec.Jobspec, gaveUp bool) (*Allocation, error) {
 	if a == nil {
 		return nil, t.refusal(p, spec, gaveUp)
 	}
@@ -159,7 +159,7 @@ func (t *Traverser) result(a *Allocation, p *plan, spec *jobspec.Jobspec, gaveUp
 }
 
 // prepare returns the plan of spec and how long the job lasts.
-func (t *Traverser) prepare(spec *jobspec.Jobspec, rules Rules) (*plan, int64, error) {
+func (t *Traverser) prepare(spec *jobspec.Jobspec, rules Rules) (*prepared, int64, error) {
 	p, err := t.planFor(spec, rules)
 	if err != nil {
 		return nil, 0, err
@@ -175,7 +175,7 @@ func (t *Traverser) prepare(spec *jobspec.Jobspec, rules Rules) (*plan, int64, e
 }
 
 // judge returns the plan's verdict on the idle machine: Busy if it fits there.
-func (t *Traverser) judge(p *plan) Verdict {
+func (t *Traverser) judge(p *prepared) Verdict {
 	if p.judged {
 		return p.verdict
 	}
@@ -195,7 +195,7 @@ func (t *Traverser) judge(p *plan) Verdict {
 	return p.verdict
 }
 
-func (t *Traverser) refusal(p *plan, spec *jobspec.Jobspec, gaveUp bool) error {
+func (t *Traverser) refusal(p *prepared, spec *jobspec.Jobspec, gaveUp bool) error {
 	verdict := t.judge(p)
 	if verdict == GaveUp || verdict == Busy && gaveUp {
 		return &Refusal{GaveUp, fmt.Sprintf("%s: the search among alternatives gave up at the limit of %d steps; "+
@@ -215,7 +215,7 @@ func (t *Traverser) refusal(p *plan, spec *jobspec.Jobspec, gaveUp bool) error {
 }
 
 // refusal returns why the rules refuse a judged plan in all of its variants, or nil.
-func (p *plan) refusal() *note {
+func (p *prepared) refusal() *note {
 	if first := p.variants[0]; first.refusal == nil && !first.holds && len(p.variants) == 1 && !slices.Contains(p.whole, true) {
 		return &note{0, "nothing here is exclusive, so the job would hold nothing; put what it needs under a slot"}
 	}
@@ -226,7 +226,7 @@ func (p *plan) refusal() *note {
 }
 
 // allocate returns the allocation of the first variant that fits the window, or nil.
-func (s *search) allocate(p *plan) *Allocation {
+func (s *search) allocate(p *prepared) *Allocation {
 	if s.window.Start >= s.t.options.Horizon {
 		return nil
 	}
@@ -250,7 +250,7 @@ func (s *search) allocate(p *plan) *Allocation {
 }
 
 // reserve returns the allocation at the first later time, from soonest on, that has one, or nil.
-func (s *search) reserve(p *plan, duration, soonest int64) *Allocation {
+func (s *search) reserve(p *prepared, duration, soonest int64) *Allocation {
 	s.begin(false)
 	var needs []ledger.Need
 	erratic, first := false, true
@@ -278,4 +278,17 @@ func (s *search) reserve(p *plan, duration, soonest int64) *Allocation {
 		}
 	}
 	return nil
+}
+
+// Warnings lists what in spec is accepted but may not do what its author meant.
+func (t *Traverser) Warnings(spec *jobspec.Jobspec) []string {
+	p, err := t.planFor(spec, t.options.Rules)
+	if err != nil {
+		return nil
+	}
+	var warnings []string
+	for _, n := range p.warnings {
+		warnings = append(warnings, p.errorAt(spec, n).Error())
+	}
+	return warnings
 }

@@ -46,10 +46,11 @@ func (s *search) memoryOf(w *want, tier int) *memory {
 	if s.ledger != s.t.ledger {
 		return nil
 	}
-	for len(w.memos) <= tier {
-		w.memos = append(w.memos, &memory{})
+	known := s.learntOf(w)
+	for len(known.memos) <= tier {
+		known.memos = append(known.memos, &memory{})
 	}
-	return w.memos[tier]
+	return known.memos[tier]
 }
 
 // recall reports whether an earlier walk shows that c has nothing that the frame needs.

@@ -3,6 +3,7 @@ package traverser
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
@@ -78,27 +79,28 @@ const (
 	atType
 )
 
+type menuKey struct {
+	list  *list
+	offer bool
+}
+
 type menuBuilder struct {
 	*menu
-	t     *Traverser
-	full  bool
-	offer bool
-	list  *list
-	index map[string]int
+	layout *layout.Layout
+	full   bool
+	offer  bool
+	list   *list
+	index  map[string]int
 }
 
 // menuOf returns the menu of l. With offer, it is that of one host's slots under Pack.
-func (s *search) menuOf(l *list, offer bool) *menu {
-	slot := &l.menus[0]
-	if offer {
-		slot = &l.menus[1]
+func (s *exactSearch) menuOf(l *list, offer bool) *menu {
+	if m := s.menus[menuKey{l, offer}]; m != nil {
+		return m
 	}
-	if *slot != nil {
-		return *slot
-	}
-	full := s.variant.plan.rules == Full
-	b := menuBuilder{t: s.t, full: full, offer: offer, list: l, index: map[string]int{}, menu: &menu{
-		deep: l.deep && !offer || full, transient: full, capped: offer && s.t.traits.EarlyStop,
+	full := s.full
+	b := menuBuilder{layout: s.layout, full: full, offer: offer, list: l, index: map[string]int{}, menu: &menu{
+		deep: l.deep && !offer || full, transient: full, capped: offer && s.earlyStop,
 		sites: map[siteKey]*site{}, kinds: map[string]*kind{}, tables: map[string]*table{},
 	}}
 	for _, w := range l.wants {
@@ -110,7 +112,7 @@ func (s *search) menuOf(l *list, offer bool) *menu {
 		b.setLimits()
 		b.ignoreHostsOfOne()
 	}
-	*slot = b.menu
+	s.menus[menuKey{l, offer}] = b.menu
 	return b.menu
 }
 
@@ -199,7 +201,7 @@ func (b *menuBuilder) ways(w *want, at place) [][]step {
 
 // vertexGoods returns the goods that can answer w, and how much of w one of each is.
 func (b *menuBuilder) vertexGoods(w *want) (goods []int, weights []int64) {
-	info := b.t.typeInfo(w.typ)
+	info := w.info
 	sizes, wheres := info.Sizes, []layout.Flags{anywhere}
 	if w.split && len(sizes) > 0 {
 		sizes = []int64{0}
@@ -212,7 +214,7 @@ func (b *menuBuilder) vertexGoods(w *want) (goods []int, weights []int64) {
 	porous := b.porous(w)
 	for _, size := range slices.Backward(sizes) {
 		for _, where := range wheres {
-			key := fmt.Sprint(w.signature, size, where)
+			key := fmt.Sprint(signatureOf(w), size, where)
 			g, known := b.index[key]
 			if porous {
 				g = b.porousGood(good{want: w, size: size, where: where})
@@ -229,7 +231,7 @@ func (b *menuBuilder) vertexGoods(w *want) (goods []int, weights []int64) {
 // porous reports whether w is shared, and the rest of the list could use what is below its vertices.
 // Those cannot be judged alone: answering w is then a recipe like any other.
 func (b *menuBuilder) porous(w *want) bool {
-	if !b.full || w.exclusive || !b.t.typeInfo(w.typ).Inner {
+	if !b.full || w.exclusive || !w.info.Inner {
 		return false
 	}
 	var wanted func(l *list) bool
@@ -237,7 +239,7 @@ func (b *menuBuilder) porous(w *want) bool {
 		for _, top := range l.wants {
 			top.eachType(func(other *want) {
 				found = found || other != w && other.typ != noType &&
-					(b.t.layout.MayContain(w.typ, other.typ) || !other.exclusive && other.with != nil && wanted(other.with))
+					(b.layout.MayContain(w.typ, other.typ) || !other.exclusive && other.with != nil && wanted(other.with))
 			})
 		}
 		return found
@@ -295,7 +297,7 @@ func (b *menuBuilder) ignoreHostsOfOne() {
 		return
 	}
 	for _, r := range b.recipes {
-		if len(r.steps) != 1 || r.steps[0].amount != 1 || r.steps[0].want.typ == b.t.layout.Cells[layout.Root].Type {
+		if len(r.steps) != 1 || r.steps[0].amount != 1 || r.steps[0].want.typ == b.layout.Cells[layout.Root].Type {
 			return
 		}
 	}
@@ -303,4 +305,27 @@ func (b *menuBuilder) ignoreHostsOfOne() {
 	for _, r := range b.recipes {
 		r.place = place{}
 	}
+}
+
+// signatureOf is equal for wants that the same vertices answer. A slot's is that of its patterns.
+func signatureOf(w *want) string {
+	var signature string
+	if !w.isSlot() {
+		signature = fmt.Sprintf("%d %t %t", w.typ, w.exclusive || !w.info.Inner, w.whole && w.info.Inner)
+	}
+	if w.with != nil {
+		signature += signatureOfAll(w.with)
+	}
+	for _, sh := range w.shapes {
+		signature += strconv.FormatInt(sh.weight, 10) + signatureOfAll(sh.parts)
+	}
+	return signature
+}
+
+func signatureOfAll(l *list) string {
+	signature := "("
+	for _, w := range l.wants {
+		signature += fmt.Sprintf("%s of %s %t,", w.count, signatureOf(w), w.outside)
+	}
+	return signature + ")"
 }

@@ -59,10 +59,11 @@ func (s *search) hostType(sh *shape) graph.Type {
 
 // peaksSuffice reports whether the peaks at and below the cell c, which is above nodes, allow w.
 func (s *search) peaksSuffice(c layout.ID, w *want) bool {
-	if w.peaks == nil {
-		w.peaks = s.appendPeakNeeds([]peakNeed{}, w)
+	learnt := s.learntOf(w)
+	if learnt.peaks == nil {
+		learnt.peaks = s.appendPeakNeeds([]peakNeed{}, w)
 	}
-	for _, n := range w.peaks {
+	for _, n := range learnt.peaks {
 		known := s.t.cache.peaks[n.peak]
 		if known == nil {
 			known = new(pages)

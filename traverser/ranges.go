@@ -8,13 +8,6 @@ import (
 	"github.com/slotwise/slotwise/jobspec"
 )
 
-// openRange is a range that takes one value for the whole job. Until fixed, it counts as its minimum.
-type openRange struct {
-	at            int
-	count         jobspec.Count
-	inAlternative bool
-}
-
 // widest fixes each open range of a variant that fits at its largest value. Outer ranges come
 // first, and those at one depth grow together. The mix of alternatives is chosen at their minimums.
 func (s *search) widest(v *variant) *variant {

@@ -14,7 +14,6 @@ type search struct {
 	t          *Traverser
 	layout     *layout.Layout
 	cells      []layout.Cell
-	nodeHeight int            // of the tallest node
 	idleLedger *ledger.Ledger // stays empty
 
 	// What is being tried.
@@ -27,16 +26,16 @@ type search struct {
 	serial     uint64 // moves on with every match
 
 	selection
-	view    view
-	frames  []*frame
-	depth   int
-	credits []int64
-	ids     []layout.ID
-	members []member                // of the slots on offer
-	claims  map[layout.ID]layout.ID // for a vertex with several parents: the link that reached it first
-	found   int64                   // counts candidates, where the order of the walk breaks ties
-	stores  stores
-	emitter emitter
+	view     view
+	frames   []*frame
+	depth    int
+	credits  []int64
+	ids      []layout.ID
+	members  []member                // of the slots on offer
+	claims   map[layout.ID]layout.ID // for a vertex with several parents: the link that reached it first
+	found    int64                   // counts candidates, where the order of the walk breaks ties
+	descents []descent
+	emitter  emitter
 
 	// soonest is the first time at which something that stood in the way may be free.
 	soonest           int64
@@ -52,11 +51,6 @@ func newSearch(t *Traverser) search {
 	l := t.layout
 	s := search{t: t, layout: l, cells: l.Cells, claims: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful}
 	s.marks, s.view.t = make([]mark, len(l.Cells)), t
-	for c := range l.Upper {
-		if l.Cells[c].Flags&layout.Node != 0 {
-			s.nodeHeight = max(s.nodeHeight, l.Shape(c).Height)
-		}
-	}
 	return s
 }
 
@@ -116,20 +110,6 @@ func (s *search) satisfy(scope layout.ID, l *list, take bool) bool {
 	}
 	for _, w := range l.slots {
 		if w.simple() && !s.simpleSlots(scope, w, take) || !w.simple() && !s.alternatives(scope, w, take) {
-			return false
-		}
-	}
-	return true
-}
-
-// covers reports whether totals, less what is used, leave room for the needs.
-func covers(totals, used []int64, needs []ledger.Need) bool {
-	for _, n := range needs {
-		free := totals[n.Column]
-		if used != nil {
-			free -= used[n.Column]
-		}
-		if free < n.Amount {
 			return false
 		}
 	}
@@ -217,11 +197,12 @@ func (s *search) fits(c layout.ID, w *want) bool {
 	if !s.alike(c) {
 		return s.hasRoom(c, w.with.needs) && s.satisfy(c, w.with, false)
 	}
-	if w.idle == nil {
-		w.idle = make([]int8, len(s.layout.Shapes))
-		s.t.cache.bytes += len(w.idle)
+	learnt := s.learntOf(w)
+	if learnt.idle == nil {
+		learnt.idle = make([]int8, len(s.layout.Shapes))
+		s.t.cache.bytes += len(learnt.idle)
 	}
-	known := &w.idle[s.cells[c].Shape]
+	known := &learnt.idle[s.cells[c].Shape]
 	if *known == 0 {
 		if s.hasRoom(c, w.with.needs) && s.satisfy(c, w.with, false) {
 			*known = 1

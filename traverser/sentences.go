@@ -2,36 +2,51 @@ package traverser
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/text"
+	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
+// speaker words the shortages of one jobspec.
+type speaker struct {
+	layout *layout.Layout
+	spec   *jobspec.Jobspec
+	idle   bool // they are those of the idle machine
+	atNow  bool
+}
+
+// together words a type of which several requests need more than there is.
+func (d speaker) together(typ graph.Type, needed, offered int64) string {
+	need := d.amountOf(needed, &d.layout.Types[typ], d.layout.Graph.Types()[typ])
+	return fmt.Sprintf(": they need %s, and the most on offer is %d", need, offered)
+}
+
 // resourceText words a shortfall of vertices.
-func (d *diagnosis) resourceText(s Shortfall, here tally, scope layout.ID, w *want, of subject) string {
+func (d speaker) resourceText(s shortage, w *want) string {
+	here, scope, of := s.here, s.scope, s.of
 	name := resourceAt(d.spec, w.at).Type
-	need := d.amountOf(s.Needed, w.typ, name)
-	if len(d.t.typeInfo(w.typ).Sizes) == 0 {
+	need := d.amountOf(s.needed, w.info, name)
+	if len(w.info.Sizes) == 0 {
 		return fmt.Sprintf("the job needs %s, and the machine has none", need)
 	}
-	if w.with != nil && !d.t.typeInfo(w.typ).Inner {
-		return fmt.Sprintf("the job asks for something inside each %s, but %s have nothing inside", printable(name), plural(name))
+	if w.with != nil && !w.info.Inner {
+		return fmt.Sprintf("the job asks for something inside each %s, but %s have nothing inside", text.Printable(name), plural(name))
 	}
 	if scope == layout.Top || scope == layout.Root && of.slot {
 		who := "the job"
 		if of.slot {
 			who = "each slot"
 		}
-		return fmt.Sprintf("%s needs %s; %s%s", who, need, d.only(s.Offered), here.passedOver(name))
+		return fmt.Sprintf("%s needs %s; %s%s", who, need, d.only(s.offered), here.passedOver(name))
 	}
-	host := printable(d.layout.Graph.Types()[d.cells[scope].Type])
-	text := fmt.Sprintf("each %s needs %s", host, need)
+	host := text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type])
+	sentence := fmt.Sprintf("each %s needs %s", host, need)
 	if of.slot {
-		text = fmt.Sprintf("each slot needs %s from one %s", need, host)
+		sentence = fmt.Sprintf("each slot needs %s from one %s", need, host)
 	}
 	among := ""
 	if of.others {
@@ -47,64 +62,48 @@ func (d *diagnosis) resourceText(s Shortfall, here tally, scope layout.ID, w *wa
 	}
 	switch {
 	case here.absence == deeper:
-		return fmt.Sprintf("%s; %s has any directly below it, and every level in between must be named", text, noOne)
+		return fmt.Sprintf("%s; %s has any directly below it, and every level in between must be named", sentence, noOne)
 	case here.absence == nowhere:
-		return fmt.Sprintf("%s; %s has any", text, noOne)
-	case d.idle && w.with == nil && s.Excluded == 0:
-		return fmt.Sprintf("%s; %sthe largest has %d", text, among, s.Offered)
-	case s.Offered == 0 && s.Down+s.Excluded+s.TooSmall == 0:
-		return fmt.Sprintf("%s; %s has any free", text, noOne)
+		return fmt.Sprintf("%s; %s has any", sentence, noOne)
+	case d.idle && w.with == nil && here.count[excluded] == 0:
+		return fmt.Sprintf("%s; %sthe largest has %d", sentence, among, s.offered)
+	case s.offered == 0 && here.count[down]+here.count[downInside]+here.count[excluded]+here.count[tooSmall] == 0:
+		return fmt.Sprintf("%s; %s has any free", sentence, noOne)
 	}
-	return fmt.Sprintf("%s; %sthe most on offer is %d, in %s%s", text, among, s.Offered, printable(s.Where), here.passedOver(name))
-}
-
-// jointShortage names a type of which a whole list needs more than any of the scopes has, or returns "".
-func (d *diagnosis) jointShortage(scopes []layout.ID, l *list) string {
-	for _, need := range l.needs {
-		_, most := best(scopes, func(c layout.ID) int64 {
-			if d.idle || !d.atNow {
-				return d.layout.Shape(c).Below[need.Column]
-			}
-			return d.t.freeBelow(c, need.Column)
-		})
-		if most < need.Amount {
-			typ := graph.Type(slices.IndexFunc(d.layout.Types, func(t layout.TypeInfo) bool { return t.Column == need.Column }))
-			return fmt.Sprintf(": they need %s, and the most on offer is %d", d.amountOf(need.Amount, typ, d.layout.Graph.Types()[typ]), most)
-		}
-	}
-	return ""
+	return fmt.Sprintf("%s; %sthe most on offer is %d, in %s%s", sentence, among, s.offered, text.Printable(s.where), here.passedOver(name))
 }
 
 // slotText words a shortfall of slots. With absent, nothing could host one.
-func (d *diagnosis) slotText(s Shortfall, here tally, scope layout.ID, sh *shape, of subject, absent bool) string {
+func (d speaker) slotText(s shortage, sh *shape, absent bool) string {
+	here, scope, of := s.here, s.scope, s.of
 	if absent {
 		var names []string
 		for _, part := range sh.parts.resources {
 			name := resourceAt(d.spec, part.at).Type
-			if len(d.t.typeInfo(part.typ).Sizes) == 0 {
-				return fmt.Sprintf("each slot needs %s, and the machine has none", d.amountOf(part.min, part.typ, name))
+			if len(part.info.Sizes) == 0 {
+				return fmt.Sprintf("each slot needs %s, and the machine has none", d.amountOf(part.min, part.info, name))
 			}
 			names = append(names, plural(name))
 		}
 		where := "in the machine"
 		if scope != layout.Top {
-			where = "at or just below any " + printable(d.layout.Graph.Types()[d.cells[scope].Type])
+			where = "at or just below any " + text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type])
 		}
 		return fmt.Sprintf("each slot needs %s from one parent, and there is no such parent %s", listOf(names), where)
 	}
-	need, hosts := counted(s.Needed, "slot"), here.passedOver(d.layout.Graph.Types()[here.typ])
+	need, hosts := counted(s.needed, "slot"), here.passedOver(d.layout.Graph.Types()[here.typ])
 	if scope == layout.Top {
-		return fmt.Sprintf("the job needs %s; %s%s", need, d.only(s.Offered), hosts)
+		return fmt.Sprintf("the job needs %s; %s%s", need, d.only(s.offered), hosts)
 	}
 	among := ""
 	if of.others {
 		among = "among the others, "
 	}
 	return fmt.Sprintf("each %s needs %s; %sthe most on offer is %d, in %s%s",
-		printable(d.layout.Graph.Types()[d.cells[scope].Type]), need, among, s.Offered, printable(s.Where), hosts)
+		text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type]), need, among, s.offered, text.Printable(s.where), hosts)
 }
 
-func (d *diagnosis) only(offered int64) string {
+func (d speaker) only(offered int64) string {
 	when := "now"
 	if !d.atNow {
 		when = "at that time"
@@ -149,20 +148,19 @@ func (t tally) passedOver(typ string) string {
 var uncountable = map[string]bool{"memory": true, "storage": true, "power": true, "bandwidth": true, "cache": true}
 
 // amountOf returns, for example, "20 cores" or "64 GB of memory".
-func (d *diagnosis) amountOf(n int64, typ graph.Type, name string) string {
-	info := d.t.typeInfo(typ)
+func (d speaker) amountOf(n int64, info *layout.TypeInfo, name string) string {
 	if len(info.Units) == 1 && info.Units[0] != "" {
-		return fmt.Sprintf("%d %s of %s", n, printable(info.Units[0]), printable(name))
+		return fmt.Sprintf("%d %s of %s", n, text.Printable(info.Units[0]), text.Printable(name))
 	}
 	if uncountable[name] || info.Largest() > 1 {
-		return counted(n, "unit") + " of " + printable(name)
+		return counted(n, "unit") + " of " + text.Printable(name)
 	}
 	return counted(n, name)
 }
 
 func counted(n int64, noun string) string {
 	if n == 1 {
-		return "1 " + printable(noun)
+		return "1 " + text.Printable(noun)
 	}
 	return fmt.Sprintf("%d %s", n, plural(noun))
 }
@@ -170,11 +168,11 @@ func counted(n int64, noun string) string {
 func plural(noun string) string {
 	switch {
 	case uncountable[noun] || strings.HasSuffix(noun, "s"):
-		return printable(noun)
+		return text.Printable(noun)
 	case strings.HasSuffix(noun, "ch") || strings.HasSuffix(noun, "x"):
-		return printable(noun + "es")
+		return text.Printable(noun + "es")
 	}
-	return printable(noun + "s")
+	return text.Printable(noun + "s")
 }
 
 func listOf(items []string) string {
@@ -189,14 +187,6 @@ func alternativeName(sh *shape) string {
 		return fmt.Sprintf("alternative %d", sh.alternative+1)
 	}
 	return fmt.Sprintf("alternative %d (%q)", sh.alternative+1, sh.label)
-}
-
-// printable quotes text that could break a line or drive a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 // inWords returns a length of time such as "2h 5m".

@@ -11,23 +11,11 @@ import (
 
 // hosts reports whether slots of w are cut from what is below the real cell c.
 func (s *search) hosts(c layout.ID, w *want, tier int) bool {
-	shape := s.layout.Shape(c)
-	if s.variant.plan.rules == Full {
-		return shape.Height <= tier && !(w.shapes[0].inNode && s.cells[c].Flags&layout.AboveNodes != 0)
+	host := s.layout.Shape(c)
+	if s.variant.plan.full() {
+		return host.Height <= tier && !(w.shapes[0].inNode && s.cells[c].Flags&layout.AboveNodes != 0)
 	}
-	return c != layout.Top && slices.ContainsFunc(w.shapes, shapeHostedBy(shape))
-}
-
-// shapeHostedBy returns a test that a vertex has direct children of all of a shape's types.
-func shapeHostedBy(host *layout.Shape) func(*shape) bool {
-	return func(sh *shape) bool {
-		for _, part := range sh.parts.wants {
-			if !slices.Contains(host.KidTypes, part.typ) {
-				return false
-			}
-		}
-		return true
-	}
+	return c != layout.Top && slices.ContainsFunc(w.shapes, func(sh *shape) bool { return sh.hostedBy(host) })
 }
 
 // tiers returns the heights of host to try for w below scope: the smallest subtrees come first.
@@ -144,7 +132,7 @@ func (s *search) offerSlots(f *frame, link layout.ID) int64 {
 	wanted := b.goal
 	if f.mode == counting {
 		wanted -= b.credit
-	} else if f.mode == seekBest && (s.t.traits.WorstFirstSlots || s.variant.literal || s.t.traits.EverySlot && s.variant.plan.rules == Simple) {
+	} else if f.mode == seekBest && (s.t.traits.WorstFirstSlots || s.variant.literal || s.t.traits.EverySlot && s.variant.plan.rules == simpleRules) {
 		wanted = unlimited // a later slot may be a better one
 	}
 	inner := s.push(parts.wants, parts.deep, f.mode != counting)
@@ -152,7 +140,7 @@ func (s *search) offerSlots(f *frame, link layout.ID) int64 {
 	for i, part := range parts.wants {
 		pb := &inner.buckets[i]
 		// Rounding up to whole pools wastes less than the largest in each slot.
-		waste := s.t.typeInfo(part.typ).Largest() - 1
+		waste := part.info.Largest() - 1
 		s.aimAt(pb, times(plus(part.top, waste), wanted))
 		if pb.goal = times(part.top, wanted); !part.split {
 			pb.per = part.top

@@ -73,7 +73,7 @@ func (s *stores) release(to storesMark) {
 	s.amounts, s.leaves, s.units = s.amounts[:to.amounts], s.leaves[:to.leaves], s.units[:to.units]
 }
 
-func (s *search) siteOf(m *menu, link layout.ID, wanted goodSet, depth uint8) *site {
+func (s *exactSearch) siteOf(m *menu, link layout.ID, wanted goodSet, depth uint8) *site {
 	cell := &s.cells[link]
 	key := siteKey{wanted, cell.Size, cell.Shape, cell.Type, cell.Flags, depth}
 	recent := &s.stores.recent[depth]
@@ -84,7 +84,7 @@ func (s *search) siteOf(m *menu, link layout.ID, wanted goodSet, depth uint8) *s
 	if !ok {
 		found = s.newSite(m, link, wanted, depth)
 		found.id, m.sites[key] = len(m.sites), found
-		s.t.cache.bytes += 200
+		s.bytes += 200
 	}
 	recent.menu, recent.key, recent.site = m, key, found
 	return found
@@ -96,7 +96,7 @@ func (g *good) is(cell *layout.Cell) bool {
 		(g.where == anywhere || g.where == cell.Flags&layout.InNode)
 }
 
-func (s *search) newSite(m *menu, link layout.ID, wanted goodSet, depth uint8) *site {
+func (s *exactSearch) newSite(m *menu, link layout.ID, wanted goodSet, depth uint8) *site {
 	cell, at := &s.cells[link], &site{exports: wanted}
 	for g := range m.goods {
 		if wanted>>g&1 != 0 && depth > 0 && m.goods[g].is(cell) {
@@ -131,10 +131,10 @@ func (r *recipe) uses() (set goodSet) {
 }
 
 // possibleBelow returns the goods that could come from below a cell of this shape, or be made at it.
-func (s *search) possibleBelow(m *menu, link layout.ID) (set goodSet) {
+func (s *exactSearch) possibleBelow(m *menu, link layout.ID) (set goodSet) {
 	for g, good := range m.goods {
 		if m.made>>g&1 == 0 {
-			if column := s.t.typeInfo(good.want.typ).Column; column < 0 || s.layout.Shape(link).Below[column] > 0 {
+			if column := good.want.info.Column; column < 0 || s.layout.Shape(link).Below[column] > 0 {
 				set |= 1 << g
 			}
 		}
@@ -147,11 +147,11 @@ func (s *search) possibleBelow(m *menu, link layout.ID) (set goodSet) {
 	return set
 }
 
-func (s *search) followsAt(m *menu, r *recipe, link layout.ID, depth uint8) bool {
+func (s *exactSearch) followsAt(m *menu, r *recipe, link layout.ID, depth uint8) bool {
 	cell := &s.cells[link]
 	switch r.place.rule {
 	case atHost:
-		return link != layout.Top && (m.deep || depth < 2) && shapeHostedBy(s.layout.Shape(link))(r.shape)
+		return link != layout.Top && (m.deep || depth < 2) && r.shape.hostedBy(s.layout.Shape(link))
 	case atNode:
 		return cell.Flags&layout.Node != 0 || depth == 0 && cell.Flags&layout.AboveNodes == 0
 	case atType:
@@ -161,19 +161,19 @@ func (s *search) followsAt(m *menu, r *recipe, link layout.ID, depth uint8) bool
 }
 
 // surveyScope returns the stock below the scope of a list.
-func (s *search) surveyScope(m *menu, scope layout.ID) stock {
+func (s *exactSearch) surveyScope(m *menu, scope layout.ID) stock {
 	var wanted goodSet
 	for _, goods := range m.demands {
 		for _, g := range goods {
 			wanted |= 1 << g
 		}
 	}
-	link := s.linkTo(scope)
+	link := s.walk.LinkTo(scope)
 	return s.survey(m, link, s.siteOf(m, link, wanted, 0), 0)
 }
 
 // survey returns the stock below a vertex. It lasts until s.stores is released.
-func (s *search) survey(m *menu, link layout.ID, at *site, depth uint8) stock {
+func (s *exactSearch) survey(m *menu, link layout.ID, at *site, depth uint8) stock {
 	from, goods := s.stores.mark(), len(m.goods)
 	s.stores.amounts = append(s.stores.amounts, make([]int64, 2*goods)...)
 	amounts := s.stores.amounts[from.amounts:]
@@ -186,7 +186,7 @@ func (s *search) survey(m *menu, link layout.ID, at *site, depth uint8) stock {
 	return st
 }
 
-func (s *search) addChildren(m *menu, st *stock, c layout.ID, wanted goodSet, depth uint8) {
+func (s *exactSearch) addChildren(m *menu, st *stock, c layout.ID, wanted goodSet, depth uint8) {
 	cell := &s.cells[c]
 	if wanted == 0 || cell.Leaf() {
 		return
@@ -197,16 +197,15 @@ func (s *search) addChildren(m *menu, st *stock, c layout.ID, wanted goodSet, de
 		}
 		return
 	}
-	ids := len(s.ids)
-	kids := s.byPolicy(c, m.firstWant())
-	for link := kids.next(); link != layout.Top && !(m.capped && m.enoughSeen(st)); link = kids.next() {
-		if s.remembers(m, link) {
-			s.addNode(m, st, link, wanted, min(depth+1, 2))
+	s.walk.Descend(c, m.firstWant())
+	defer s.walk.Ascend()
+	for link := s.walk.Next(); link != layout.Top && !(m.capped && m.enoughSeen(st)); link = s.walk.Next() {
+		if stamp, stable := s.walk.NodeStamp(link); stable && !m.capped {
+			s.addNode(m, st, link, stamp, wanted, min(depth+1, 2))
 		} else {
 			s.addChild(m, st, link, wanted, min(depth+1, 2))
 		}
 	}
-	s.ids = s.ids[:ids]
 }
 
 // firstWant returns the want by whose type the policy orders a survey.
@@ -231,46 +230,38 @@ type surveyedNode struct {
 }
 
 // addNode is addChild for a node, which a survey of a whole machine mostly finds as it was.
-func (s *search) addNode(m *menu, st *stock, c layout.ID, wanted goodSet, depth uint8) {
+func (s *exactSearch) addNode(m *menu, st *stock, c layout.ID, stamp uint64, wanted goodSet, depth uint8) {
 	if m.nodes == nil {
 		m.nodes = make([]surveyedNode, s.layout.Upper)
-		s.t.cache.bytes += 128 * len(m.nodes)
+		s.bytes += 128 * len(m.nodes)
 	}
 	known := &m.nodes[c]
-	if known.asOf == s.ledger.Stamp(c)+1 && known.wanted == wanted {
-		s.visited++
+	if known.asOf == stamp+1 && known.wanted == wanted {
 		s.stores.units = append(s.stores.units, known.units...)
 		return
 	}
 	before := s.stores.mark()
 	s.addChild(m, st, c, wanted, depth)
 	units := s.stores.units[before.units:]
-	if len(s.stores.leaves) == before.leaves && !s.gaveUp && !slices.ContainsFunc(units, func(u unit) bool { return u.kind.unknown }) {
-		*known = surveyedNode{s.ledger.Stamp(c) + 1, wanted, append(known.units[:0], units...)}
+	if len(s.stores.leaves) == before.leaves && !s.walk.GaveUp() && !slices.ContainsFunc(units, func(u unit) bool { return u.kind.unknown }) {
+		*known = surveyedNode{stamp + 1, wanted, append(known.units[:0], units...)}
 	}
 }
 
-// remembers reports whether what a survey finds at a cell depends on nothing but its ledger stamp.
-func (s *search) remembers(m *menu, c layout.ID) bool {
-	return s.cells[c].Flags&layout.Node != 0 && s.atNow && s.ledger == s.t.ledger && !m.capped && !s.layout.HasJoins() &&
-		s.ledger.Steady(c) && s.marks[c].inside == 0 && s.marks[c].taken == 0
-}
-
-func (s *search) addChild(m *menu, st *stock, link layout.ID, wanted goodSet, depth uint8) {
-	s.visited++
+func (s *exactSearch) addChild(m *menu, st *stock, link layout.ID, wanted goodSet, depth uint8) {
 	c := s.cells[link].Real
 	if s.cells[c].Leaf() && s.cells[c].Flags&layout.Node == 0 {
 		s.addLeaves(m, st, link, wanted)
 		return
 	}
 	at := s.siteOf(m, link, wanted, depth)
-	if at.answers == 0 && at.below == 0 || !s.open(c) || !s.claim(link) {
+	if at.answers == 0 && at.below == 0 || !s.walk.Open(c) || !s.walk.Reach(link) {
 		return
 	}
 	var answers goodSet
 	for left := at.answers; left != 0; left &= left - 1 {
 		g := bits.TrailingZeros64(uint64(left))
-		if w := m.goods[g].want; s.available(c, w) && (m.made>>g&1 != 0 || s.fits(c, w)) {
+		if w := m.goods[g].want; s.walk.Available(c, w) && (m.made>>g&1 != 0 || s.walk.Fits(c, w)) {
 			answers |= 1 << g
 			st.seen[g]++
 		}
@@ -288,21 +279,21 @@ func (s *search) addChild(m *menu, st *stock, link layout.ID, wanted goodSet, de
 	}
 }
 
-func (s *search) addLeaves(m *menu, st *stock, link layout.ID, wanted goodSet) {
+func (s *exactSearch) addLeaves(m *menu, st *stock, link layout.ID, wanted goodSet) {
 	cell := &s.cells[link]
 	for left := wanted &^ m.made; left != 0; left &= left - 1 {
 		g := bits.TrailingZeros64(uint64(left))
 		good := &m.goods[g]
-		if !good.is(cell) || good.want.with != nil || !s.claim(link) {
+		if !good.is(cell) || good.want.with != nil || !s.walk.Reach(link) {
 			continue
 		}
-		free, partly := s.freeLeaves(cell.Real, good.want)
+		free, partly := s.walk.FreeLeaves(cell.Real, good.want)
 		amount := int64(bits.OnesCount64(free))
 		if good.size == 0 {
 			amount *= cell.Size
 		}
 		for ; partly != 0; partly &= partly - 1 {
-			amount += max(s.leftOf(cell.Real, partly&-partly), 0)
+			amount += max(s.walk.LeftOf(cell.Real, partly&-partly), 0)
 		}
 		if amount > 0 {
 			st.base[g], st.seen[g] = st.base[g]+amount, st.seen[g]+amount
@@ -313,7 +304,7 @@ func (s *search) addLeaves(m *menu, st *stock, link layout.ID, wanted goodSet) {
 }
 
 // kindOf returns the kind of a vertex with the given stock that can itself be the given goods.
-func (s *search) kindOf(m *menu, st *stock, answers goodSet) *kind {
+func (s *exactSearch) kindOf(m *menu, st *stock, answers goodSet) *kind {
 	key := binary.AppendUvarint(binary.AppendUvarint(s.stores.key[:0], uint64(st.site.id)), uint64(answers))
 	for left := st.site.below &^ m.made; left != 0; left &= left - 1 {
 		key = binary.AppendUvarint(key, uint64(st.base[bits.TrailingZeros64(uint64(left))]))
@@ -331,7 +322,7 @@ func (s *search) kindOf(m *menu, st *stock, answers goodSet) *kind {
 	if !ok {
 		k = &kind{id: len(m.kinds), site: st.site, answers: answers, unknown: st.depth > 0}
 		m.kinds[string(key)] = k
-		s.t.cache.bytes += 200 + len(key)
+		s.bytes += 200 + len(key)
 	}
 	if k.unknown {
 		s.listOptions(m, k, st)

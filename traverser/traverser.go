@@ -60,8 +60,6 @@ const (
 	defaultHorizon  = 3153600000
 	defaultSteps    = 200_000_000
 	defaultVariants = 1000
-	// unlimited is more than any amount or time, and two of them still add up without overflow.
-	unlimited = 1 << 61
 )
 
 // Traverser is a machine and the jobs on it. It is not safe for concurrent use.
@@ -71,6 +69,7 @@ type Traverser struct {
 	chooser policy.Chooser // the policy, if it is one
 
 	layout  *layout.Layout
+	machine *machine // as plans see it
 	filters filters
 	ledger  *ledger.Ledger
 	order   childOrder
@@ -136,6 +135,7 @@ func (t *Traverser) SetGraph(g *graph.Graph) error {
 	}
 	t.layout = layout.New(g, s, countedTypes(g, t.options.Filters))
 	t.filters = newFilters(t.layout, t.options.Filters)
+	t.machine = t.describe()
 	t.ledger = ledger.New(t.layout)
 	t.ledger.SetNow(now)
 	t.order = t.order.movedTo(t.layout)
@@ -151,6 +151,18 @@ func (t *Traverser) SetGraph(g *graph.Graph) error {
 	}
 	t.rebookJobs()
 	return nil
+}
+
+func (t *Traverser) describe() *machine {
+	l := t.layout
+	m := &machine{layout: l, selector: t.options.Alternatives, nodeExclusive: t.traits.NodeExclusive,
+		maxVariants: t.options.Variants, filterTypes: t.filters.named}
+	for c := range l.Upper {
+		if l.Cells[c].Flags&layout.Node != 0 {
+			m.nodeHeight = max(m.nodeHeight, l.Shape(c).Height)
+		}
+	}
+	return m
 }
 
 // SetDown marks a vertex down or up. Nothing at or below a down vertex is matched; jobs that are

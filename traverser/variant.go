@@ -1,72 +1,35 @@
 package traverser
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/slotwise/slotwise/jobspec"
 )
 
-// variant is a plan with its xor_slots chosen and some of its ranges fixed.
-// It is compiled when it is first tried.
-type variant struct {
-	plan    *plan
-	entries []*entry
-	fixed   map[int]int64 // by entry: the value chosen from its range
-	mixes   map[int]int64 // by entry: how many slots of that alternative there are
-
-	top      *list
-	refusal  *note // why the rules refuse it, if they do
-	limit    bool  // the refusal is a limit's
-	open     []openRange
-	literal  bool // the order of the walk can change what fits, so no shortcut is safe
-	erratic  bool // a busier machine may fit it where a freer one does not
-	holds    bool // it has an exclusive request
-	narrower map[[2]int64]*variant
-	mixed    map[string]*variant
+// choice is what tells the variants of a plan apart.
+type choice struct {
+	form  int           // an index into the plan's forms
+	fixed map[int]int64 // by entry: the value chosen from its range
+	mixes map[int]int64 // by entry: how many slots of that alternative there are
 }
 
-// narrowed returns v with one more range fixed.
-func (v *variant) narrowed(at int, value int64) *variant {
-	key := [2]int64{int64(at), value}
-	if v.narrower[key] == nil {
-		fixed := map[int]int64{}
-		maps.Copy(fixed, v.fixed)
-		fixed[at] = value
-		if v.narrower == nil {
-			v.narrower = map[[2]int64]*variant{}
-		}
-		v.narrower[key] = &variant{plan: v.plan, entries: v.entries, fixed: fixed, mixes: v.mixes}
-	}
-	return v.narrower[key]
+// compiled is a plan with its xor_slots chosen and some of its ranges fixed, as a tree of wants.
+type compiled struct {
+	top     *list
+	wants   int   // how many there are
+	refusal *note // why the rules refuse it, if they do
+	limit   bool  // the refusal is a limit's
+	open    []openRange
+	literal bool // the order of the walk can change what fits, so no shortcut is safe
+	erratic bool // a busier machine may fit it where a freer one does not
+	holds   bool // it has an exclusive request
 }
 
-// withMixes returns v with the given numbers of slots fixed, for each set of alternatives that
-// had the same mix wherever it was placed.
-func (v *variant) withMixes(chosen []chosenMix) *variant {
-	byGroup, varies := map[int][]chosenCount{}, map[int]bool{}
-	for _, mix := range chosen {
-		earlier, seen := byGroup[mix.group]
-		byGroup[mix.group], varies[mix.group] = mix.slots, varies[mix.group] || seen && !slices.Equal(earlier, mix.slots)
-	}
-	mixes := map[int]int64{}
-	maps.Copy(mixes, v.mixes)
-	for group, slots := range byGroup {
-		for _, n := range slots {
-			if !varies[group] {
-				mixes[n.at] = n.value
-			}
-		}
-	}
-	key := fmt.Sprint(mixes) // in key order
-	if v.mixed[key] == nil {
-		if v.mixed == nil {
-			v.mixed = map[string]*variant{}
-		}
-		v.mixed[key] = &variant{plan: v.plan, entries: v.entries, fixed: v.fixed, mixes: mixes}
-	}
-	return v.mixed[key]
+// openRange is a range that takes one value for the whole job. Until fixed, it counts as its minimum.
+type openRange struct {
+	at            int
+	count         jobspec.Count
+	inAlternative bool
 }
 
 // countForms returns how many lists expandXor would return.

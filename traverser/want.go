@@ -1,6 +1,8 @@
 package traverser
 
 import (
+	"slices"
+
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
@@ -19,34 +21,31 @@ type list struct {
 	// tangled says that two wants could use the same vertex, so that they must be placed together.
 	tangled bool
 	needs   []ledger.Need // the least that must be free below, for all of it
-	menus   [2]*menu      // built on demand: for exact answers, and for a host's offer
 }
 
 // want is a compiled request: for vertices of one type, or for slots of one or more shapes.
 type want struct {
+	id       int // from 0 within its variant, for a search to keep its caches by
 	at       int // the entry, or the first of the alternatives
 	count    jobspec.Count
 	min, top int64
 	deep     bool
 	// costed says that something within it has alternatives whose cost must be least.
 	costed bool
-	alone  *list      // a list of just this want
-	peaks  []peakNeed // nil until first used
-	memos  []*memory  // by tier
+	alone  list     // of just this want
+	self   [1]*want // the memory of that list
 
 	// For vertices.
 	typ       graph.Type // noType if the machine has none
+	info      *layout.TypeInfo
 	label     string
 	with      *list // nil if it asks for nothing below
 	exclusive bool
-	whole     bool                 // it says so itself, and takes all that is below
-	split     bool                 // it takes exact amounts of pools
-	outside   bool                 // it takes nothing from inside a node
-	plain     bool                 // nothing within it is reported: no label, slot or range
-	reach     []ledger.Need        // what must be free below a vertex for it to contain one that answers
-	idle      []int8               // by layout shape: 1 if an idle vertex fits, -1 if not
-	idleCost  map[int32]solve.Cost // by layout shape: the excess cost within an idle vertex
-	signature string               // equal for wants that the same vertices answer
+	whole     bool          // it says so itself, and takes all that is below
+	split     bool          // it takes exact amounts of pools
+	outside   bool          // it takes nothing from inside a node
+	plain     bool          // nothing within it is reported: no label, slot or range
+	reach     []ledger.Need // what must be free below a vertex for it to contain one that answers
 
 	// For slots.
 	shapes []*shape
@@ -54,10 +53,9 @@ type want struct {
 	// Otherwise it is 0, and every slot weighs 1.
 	enough   int64
 	method   policy.Method
-	entries  []int           // of its alternatives, those that the rules refuse too
-	packable bool            // offers of different hosts cannot overlap
-	ideals   map[int64]ideal // by weight needed
-	thrifty  []int           // indexes of shapes, the least cost for its weight first
+	entries  []int // of its alternatives, those that the rules refuse too
+	packable bool  // offers of different hosts cannot overlap
+	thrifty  []int // indexes of shapes, the least cost for its weight first
 }
 
 const noType graph.Type = -1
@@ -79,12 +77,6 @@ type shape struct {
 	bundle bool
 	// lowest is the least height of a vertex that could host it, and highest the greatest worth trying.
 	lowest, highest int
-}
-
-// ideal is the best mix of a want's shapes on an unlimited machine.
-type ideal struct {
-	mix    []int64
-	proved bool
 }
 
 // chosenCount is the value that an entry's count took.
@@ -109,17 +101,7 @@ func (w *want) weightFor(count int64) int64 {
 }
 
 // only returns the list of just w.
-func (w *want) only() *list {
-	if w.alone == nil {
-		w.alone = &list{wants: []*want{w}, deep: w.deep}
-		if w.isSlot() {
-			w.alone.slots = w.alone.wants
-		} else {
-			w.alone.resources = w.alone.wants
-		}
-	}
-	return w.alone
-}
+func (w *want) only() *list { return &w.alone }
 
 // eachType calls visit with the wants for vertices that w takes directly: w itself, or its slots' parts.
 func (w *want) eachType(visit func(*want)) {
@@ -133,12 +115,45 @@ func (w *want) eachType(visit func(*want)) {
 	}
 }
 
-// noVertices describes a type that the machine lacks.
-var noVertices = layout.TypeInfo{Column: -1}
-
-func (t *Traverser) typeInfo(typ graph.Type) *layout.TypeInfo {
-	if typ == noType {
-		return &noVertices
+func (w *want) weights() []int64 {
+	weights := make([]int64, len(w.shapes))
+	for i, sh := range w.shapes {
+		weights[i] = sh.weight
 	}
-	return &t.layout.Types[typ]
+	return weights
+}
+
+// costOf returns the cost of a mix of w's shapes.
+func (w *want) costOf(mix []int64) (sum solve.Cost) {
+	for i, count := range mix {
+		if count > 0 {
+			sum = sum.Plus(w.shapes[i].cost, float64(count))
+		}
+	}
+	return sum
+}
+
+// lightestWeights lists what the lightest slot of a mix can weigh. No slot of a mix can be
+// dropped just when its total passes enough by less than that.
+func (w *want) lightestWeights() []int64 {
+	return slices.Compact(slices.Sorted(slices.Values(w.weights())))
+}
+
+func (l *list) costOf(mixes [][]int64) (sum solve.Cost) {
+	for i, w := range l.wants {
+		if w.isSlot() {
+			sum = sum.Plus(w.costOf(mixes[i]), 1)
+		}
+	}
+	return sum
+}
+
+// hostedBy reports whether a vertex has direct children of all of the slot's types.
+func (sh *shape) hostedBy(host *layout.Shape) bool {
+	for _, part := range sh.parts.wants {
+		if !slices.Contains(host.KidTypes, part.typ) {
+			return false
+		}
+	}
+	return true
 }

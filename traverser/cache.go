@@ -1,0 +1,169 @@
+package traverser
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+)
+
+// cache holds what can be worked out again. It is emptied when it grows too large.
+type cache struct {
+	revision uint64 // of the graph's properties
+	bytes    int
+	plans    map[string]*prepared
+	excluded map[string][]uint64
+	rankings map[graph.Type]*ranking
+	peaks    map[peak]*pages
+	exact    *exactSearch
+	key      []byte
+}
+
+const maxCacheBytes = 48 << 20
+
+// prepared is a plan, with what this traverser's searches have learnt about it.
+type prepared struct {
+	*plan
+	variants []*variant
+	excluded []uint64 // a bit for each cell that is a node outside the constraint; nil if none is given
+
+	judged  bool
+	verdict Verdict // on the idle machine, once judged: Busy if it fits there
+}
+
+// variant is one of a plan's, which is compiled when it is first tried.
+type variant struct {
+	compiled
+	plan     *prepared
+	choice   choice
+	learnt   []learnt // by want
+	narrower map[[2]int64]*variant
+	mixed    map[string]*variant
+}
+
+// learnt is what searches have found out about one want.
+type learnt struct {
+	memos    []*memory            // by tier
+	peaks    []peakNeed           // nil until first used
+	idle     []int8               // by layout shape: 1 if an idle vertex fits, -1 if not
+	idleCost map[int32]solve.Cost // by layout shape: the excess cost within an idle vertex
+	ideals   map[int64]ideal      // by weight needed
+}
+
+// ideal is the best mix of a want's shapes on an unlimited machine.
+type ideal struct {
+	mix    []int64
+	proved bool
+}
+
+func (s *search) learntOf(w *want) *learnt { return &s.variant.learnt[w.id] }
+
+// planFor returns the plan of spec under the given rules.
+func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, error) {
+	if spec == nil || len(spec.Resources) == 0 {
+		return nil, errors.New("the jobspec asks for no resources")
+	}
+	c := &t.cache
+	if revision := t.Graph().Revision(); c.plans == nil || c.revision != revision || c.bytes+c.exact.bytes > maxCacheBytes {
+		*c = cache{revision: revision, plans: map[string]*prepared{}, excluded: map[string][]uint64{},
+			rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: newExactSearch(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
+	}
+	c.key = appendKey(append(c.key[:0], byte(rules)), spec)
+	if p, ok := c.plans[string(c.key)]; ok {
+		return p, nil
+	}
+	checked, err := newPlan(spec, ruleSet(rules), t.machine)
+	if err != nil {
+		return nil, err
+	}
+	p := &prepared{plan: checked, variants: make([]*variant, len(checked.forms))}
+	for i := range p.variants {
+		p.variants[i] = &variant{plan: p, choice: choice{form: i}}
+	}
+	if spec.Constraint != nil {
+		p.excluded = t.excludedBy(spec.Constraint, spec.Constraint.String())
+	}
+	c.plans[string(c.key)] = p
+	c.bytes += len(c.key) + 256*len(p.fields)
+	return p, nil
+}
+
+// excludedBy marks the nodes that a constraint rules out.
+func (t *Traverser) excludedBy(constraint *jobspec.Constraint, key string) []uint64 {
+	if set, ok := t.cache.excluded[key]; ok {
+		return set
+	}
+	g, set := t.Graph(), make([]uint64, len(t.layout.Cells)/64+1)
+	var v graph.Vertex
+	has := func(key string) bool {
+		_, ok := g.Property(v, key)
+		return ok
+	}
+	for c := range t.layout.Upper {
+		if cell := &t.layout.Cells[c]; cell.Flags&layout.Node != 0 {
+			if v = cell.First; !constraint.Allows(g.Name(v), g.Rank(v), has) {
+				set[c/64] |= 1 << (c % 64)
+			}
+		}
+	}
+	t.cache.excluded[key] = set
+	t.cache.bytes += len(key) + 8*len(set)
+	return set
+}
+
+func (t *Traverser) compile(v *variant) {
+	if v.top != nil || v.refusal != nil {
+		return
+	}
+	v.compiled = v.plan.compile(v.choice)
+	v.learnt = make([]learnt, v.wants)
+	t.cache.bytes += 768 * v.wants
+}
+
+// narrowed returns v with one more range fixed.
+func (v *variant) narrowed(at int, value int64) *variant {
+	key := [2]int64{int64(at), value}
+	if v.narrower[key] == nil {
+		narrower := v.choice
+		narrower.fixed = map[int]int64{}
+		maps.Copy(narrower.fixed, v.choice.fixed)
+		narrower.fixed[at] = value
+		if v.narrower == nil {
+			v.narrower = map[[2]int64]*variant{}
+		}
+		v.narrower[key] = &variant{plan: v.plan, choice: narrower}
+	}
+	return v.narrower[key]
+}
+
+// withMixes returns v with the given numbers of slots fixed, for each set of alternatives that
+// had the same mix wherever it was placed.
+func (v *variant) withMixes(chosen []chosenMix) *variant {
+	byGroup, varies := map[int][]chosenCount{}, map[int]bool{}
+	for _, mix := range chosen {
+		earlier, seen := byGroup[mix.group]
+		byGroup[mix.group], varies[mix.group] = mix.slots, varies[mix.group] || seen && !slices.Equal(earlier, mix.slots)
+	}
+	mixes := map[int]int64{}
+	maps.Copy(mixes, v.choice.mixes)
+	for group, slots := range byGroup {
+		for _, n := range slots {
+			if !varies[group] {
+				mixes[n.at] = n.value
+			}
+		}
+	}
+	key := fmt.Sprint(mixes) // in key order
+	if v.mixed[key] == nil {
+		if v.mixed == nil {
+			v.mixed = map[string]*variant{}
+		}
+		v.mixed[key] = &variant{plan: v.plan, choice: choice{form: v.choice.form, fixed: v.choice.fixed, mixes: mixes}}
+	}
+	return v.mixed[key]
+}
