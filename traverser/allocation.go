@@ -8,6 +8,7 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // Allocation is a set of vertices over a window of time: those that a job holds, and their ancestors.
@@ -29,7 +30,7 @@ type Allocation struct {
 	fields []string // of the jobspec's entries
 	slots  []slotRecord
 	answer []answer
-	counts []chosenCount
+	counts []plan.ChosenCount
 	// trimmed says that the job has lost some of the vertices in answer.
 	trimmed bool
 }
@@ -119,7 +120,8 @@ func (a *Allocation) yieldEntry(e *allocated, yield func(Pick) bool) bool {
 	for left := e.mask; left != 0; {
 		from := bits.TrailingZeros64(left)
 		p.Vertex, p.Count = cell.First+graph.Vertex(from), bits.TrailingZeros64(^(left >> from))
-		if left &= left + 1<<from; !yield(p) {
+		left &= left + 1<<from
+		if !yield(p) {
 			return false
 		}
 	}
@@ -203,7 +205,8 @@ func (a *Allocation) sharesOf(answers []answer) []Share {
 	for _, an := range answers {
 		for left := an.mask; left != 0; left &= left - 1 {
 			v := an.first + graph.Vertex(bits.TrailingZeros64(left))
-			if shares = append(shares, Share{v, cmp.Or(an.part, g.Size(v))}); an.whole {
+			shares = append(shares, Share{v, cmp.Or(an.part, g.Size(v))})
+			if an.whole {
 				addBelow(v)
 			}
 		}
@@ -231,14 +234,14 @@ type Count struct {
 // Counts returns what the jobspec's ranges came to, in the order written.
 func (a *Allocation) Counts() []Count {
 	chosen := slices.Clone(a.counts)
-	slices.SortStableFunc(chosen, func(a, b chosenCount) int { return a.at - b.at })
+	slices.SortStableFunc(chosen, func(a, b plan.ChosenCount) int { return a.At - b.At })
 	var counts []Count
 	for i, c := range chosen {
-		if i == 0 || chosen[i-1].at != c.at {
-			counts = append(counts, Count{Request: a.fields[c.at]})
+		if i == 0 || chosen[i-1].At != c.At {
+			counts = append(counts, Count{Request: a.fields[c.At]})
 		}
 		last := &counts[len(counts)-1]
-		last.Values = append(last.Values, c.value)
+		last.Values = append(last.Values, c.Value)
 	}
 	for i, c := range counts {
 		if slices.Min(c.Values) == slices.Max(c.Values) {

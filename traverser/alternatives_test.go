@@ -127,7 +127,8 @@ func checkSlots(x *exhaustive, a *traverser.Allocation, list []jobspec.Resource,
 		for _, share := range slot.Shares {
 			own.left[share.Vertex] = share.Amount
 			if _, exclusive := left[share.Vertex]; exclusive {
-				if left[share.Vertex] -= share.Amount; left[share.Vertex] < 0 {
+				left[share.Vertex] -= share.Amount
+				if left[share.Vertex] < 0 {
 					return nil, fmt.Errorf("two slots have %s", pathOf(x.g, share.Vertex))
 				}
 			}

@@ -42,12 +42,14 @@ func BenchmarkFailure(b *testing.B) {
 			}
 			var spent time.Duration
 			for b.Loop() {
-				if c.step(); strings.HasSuffix(name, "first-time") {
+				c.step()
+				if strings.HasSuffix(name, "first-time") {
 					spec.Resources[0].Label = fmt.Sprint(c.next)
 				}
 				start := time.Now()
 				_, err := c.t.Match(traverser.Allocate, spec)
-				if spent += time.Since(start); verdictOf(err) != want {
+				spent += time.Since(start)
+				if verdictOf(err) != want {
 					b.Fatal(err)
 				}
 			}
@@ -81,7 +83,8 @@ func BenchmarkAlternatives(b *testing.B) {
 				for _, slot := range a.Slots() {
 					used[slot.Alternative] = true
 				}
-				if b.ReportMetric(float64(len(used)), "alternatives-used"); !a.Optimal() {
+				b.ReportMetric(float64(len(used)), "alternatives-used")
+				if !a.Optimal() {
 					b.Error("the mix is not proved optimal")
 				}
 			})
@@ -106,7 +109,8 @@ func BenchmarkWideAlternatives(b *testing.B) {
 					var outcome string
 					for b.Loop() {
 						a, err := t.Match(traverser.Allocate, spec)
-						if outcome = verdictOf(err); err == nil && !a.Optimal() {
+						outcome = verdictOf(err)
+						if err == nil && !a.Optimal() {
 							outcome = "unproved"
 						}
 					}

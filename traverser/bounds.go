@@ -8,6 +8,8 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/policy"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // ranking knows, for one type and a policy whose scores never change, the best score in each subtree.
@@ -20,20 +22,20 @@ type ranking struct {
 
 func (r *ranking) at(c layout.ID) int64 {
 	if int(c) >= len(r.best) {
-		return barren
+		return noOffer
 	}
 	return r.best[c]
 }
 
 // rankingOf returns nil if scores cannot be known in advance.
 func (s *search) rankingOf(typ graph.Type) *ranking {
-	if s.t.traits.Reads != policy.ReadsGraph || s.layout.HasJoins() || typ == noType {
+	if s.t.traits.Reads != policy.ReadsGraph || s.layout.HasJoins() || typ == plan.NoType {
 		return nil
 	}
 	if r, ok := s.t.cache.rankings[typ]; ok {
 		return r
 	}
-	r := &ranking{best: slices.Repeat([]int64{barren}, int(s.layout.Types[typ].End)), gap: unlimited, sorted: map[layout.ID][]layout.ID{}}
+	r := &ranking{best: slices.Repeat([]int64{noOffer}, int(s.layout.Types[typ].End)), gap: sat.Unlimited, sorted: map[layout.ID][]layout.ID{}}
 	var last, step int64
 	parent := layout.ID(-1)
 	for c := layout.ID(len(r.best)) - 1; c > layout.Top; c-- {
@@ -80,9 +82,9 @@ func (s *search) ranked(r *ranking, c layout.ID) []layout.ID {
 
 // bounds gives, for one want, a score that nothing in a subtree can beat.
 type bounds struct {
-	first  *ranking // orders the children; nil if there are no bounds
-	sorted bool     // no child's bound beats that of an earlier one
-	shapes [][]term // a slot's bound is the best of its shapes'
+	first    *ranking // orders the children; nil if there are no bounds
+	sorted   bool     // no child's bound beats that of an earlier one
+	patterns [][]term // a slot's bound is the best of its patterns'
 }
 
 // term bounds the sum of the scores of one part of a slot.
@@ -92,43 +94,43 @@ type term struct {
 	gap          int64
 }
 
-func (s *search) boundsOf(f *frame, w *want) bounds {
+func (s *search) boundsOf(f *frame, w *plan.Want) bounds {
 	if f.mode != seekBest || s.t.chooser != nil {
 		return bounds{}
 	}
-	if !w.isSlot() {
-		return bounds{first: s.rankingOf(w.typ), sorted: true}
+	if !w.IsSlot() {
+		return bounds{first: s.rankingOf(w.Type), sorted: true}
 	}
 	var b bounds
-	for _, sh := range w.shapes {
+	for _, pattern := range w.Patterns {
 		var terms []term
-		for _, part := range sh.parts.wants {
-			r, info := s.rankingOf(part.typ), part.info
+		for _, part := range pattern.Parts.Wants {
+			r, info := s.rankingOf(part.Type), part.Info
 			if r == nil || len(info.Sizes) == 0 {
 				return bounds{}
 			}
-			t := term{ranking: r, fewest: divideUp(part.min, info.Largest()), most: divideUp(part.top, info.Sizes[0])}
-			if part.split {
-				t.most = part.top
+			t := term{ranking: r, fewest: sat.DivUp(part.Min, info.Largest()), most: sat.DivUp(part.Max, info.Sizes[0])}
+			if part.Split {
+				t.most = part.Max
 			}
 			// Only a host's own children are sure to be siblings.
-			if (!sh.parts.deep || f.tier == 1) && t.fewest == t.most {
-				t.gap = times(r.gap, times(t.most, t.most-1)/2)
+			if (!pattern.Parts.Deep || f.tier == 1) && t.fewest == t.most {
+				t.gap = sat.Mul(r.gap, sat.Mul(t.most, t.most-1)/2)
 			}
 			terms = append(terms, t)
 		}
-		b.shapes = append(b.shapes, terms)
+		b.patterns = append(b.patterns, terms)
 	}
-	b.first, b.sorted = b.shapes[0][0].ranking, len(b.shapes) == 1 && len(b.shapes[0]) == 1
+	b.first, b.sorted = b.patterns[0][0].ranking, len(b.patterns) == 1 && len(b.patterns[0]) == 1
 	return b
 }
 
 func (b *bounds) of(c layout.ID) int64 {
-	if b.shapes == nil {
+	if b.patterns == nil {
 		return b.first.at(c)
 	}
-	best := int64(barren)
-	for _, terms := range b.shapes {
+	best := int64(noOffer)
+	for _, terms := range b.patterns {
 		best = max(best, sumOf(terms, c))
 	}
 	return best
@@ -137,15 +139,16 @@ func (b *bounds) of(c layout.ID) int64 {
 func sumOf(terms []term, c layout.ID) (sum int64) {
 	for _, t := range terms {
 		score, members := t.ranking.at(c), t.fewest
-		if score == barren {
-			return barren
+		if score == noOffer {
+			return noOffer
 		} else if score > 0 {
 			members = t.most
 		}
-		if score = times(score, members); max(score, -score) == unlimited {
+		score = sat.Mul(score, members)
+		if max(score, -score) == sat.Unlimited {
 			return math.MaxInt64 // sums that saturate cannot be bounded
 		}
-		sum = plus(sum, plus(score, -t.gap))
+		sum = sat.Add(sum, sat.Add(score, -t.gap))
 	}
 	return sum
 }

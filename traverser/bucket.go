@@ -8,6 +8,8 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/policy"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // candidate is a vertex, or a slot, that could be taken.
@@ -18,13 +20,13 @@ type candidate struct {
 	link     layout.ID // the vertex's cell, or the slot's host
 	from, to int32     // a slot's members, in search.members
 	excess   int32     // if not 0, one more than the index of its cost in the frame's excess
-	shape    int32
+	pattern  int32
 	bit      uint8
 }
 
 // member is a vertex, or an amount of one, that would answer a want.
 type member struct {
-	want   *want
+	want   *plan.Want
 	amount int64
 	chosen int64 // on the first of a want's members in a slot: the value that its count took
 	link   layout.ID
@@ -33,7 +35,7 @@ type member struct {
 
 // bucket collects the candidates for one want.
 type bucket struct {
-	want       *want
+	want       *plan.Want
 	candidates []candidate
 	total      int64 // of all amounts found, kept or not
 	size       int64 // of the last vertex counted
@@ -51,17 +53,21 @@ type bucket struct {
 
 func (b *bucket) earn(amount int64) {
 	if b.per == 0 {
-		b.credit = plus(b.credit, amount)
-	} else if b.partial += amount; b.partial >= b.per {
-		b.credit, b.partial = plus(b.credit, b.per), 0
+		b.credit = sat.Add(b.credit, amount)
+		return
+	}
+	b.partial += amount
+	if b.partial >= b.per {
+		b.credit, b.partial = sat.Add(b.credit, b.per), 0
 	}
 }
 
 // count notes n vertices of one size without listing them.
 func (b *bucket) count(n int, size int64) {
 	b.total, b.size = b.total+int64(n)*size, size
-	if b.credit = b.total; b.per > 0 && size > 1 {
-		b.credit = b.total / times(size, divideUp(b.per, size)) * b.per
+	b.credit = b.total
+	if b.per > 0 && size > 1 {
+		b.credit = b.total / sat.Mul(size, sat.DivUp(b.per, size)) * b.per
 	}
 }
 
@@ -71,7 +77,7 @@ func (b *bucket) beaten(score, key int64) bool {
 }
 
 func (b *bucket) add(c candidate) {
-	b.candidates, b.total = append(b.candidates, c), plus(b.total, c.amount)
+	b.candidates, b.total = append(b.candidates, c), sat.Add(b.total, c.amount)
 	if c.excess == 0 {
 		b.earn(c.amount)
 	}
@@ -174,7 +180,7 @@ func (s *search) rank(f *frame, index int, need int64, topLevel bool) {
 func (s *search) appendForChooser(list []policy.Candidate, b *bucket) []policy.Candidate {
 	for _, c := range b.candidates {
 		first := member{link: c.link, bit: c.bit}
-		if b.want.isSlot() {
+		if b.want.IsSlot() {
 			first = s.members[c.from]
 		}
 		list = append(list, policy.Candidate{Vertex: s.cells[first.link].First + graph.Vertex(first.bit), Score: c.score, Amount: c.amount})

@@ -9,7 +9,9 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/exact"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // cache holds what can be worked out again. It is emptied when it grows too large.
@@ -20,7 +22,7 @@ type cache struct {
 	excluded map[string][]uint64
 	rankings map[graph.Type]*ranking
 	peaks    map[peak]*pages
-	exact    *exactSearch
+	exact    *exact.Search
 	key      []byte
 }
 
@@ -28,7 +30,7 @@ const maxCacheBytes = 48 << 20
 
 // prepared is a plan, with what this traverser's searches have learnt about it.
 type prepared struct {
-	*plan
+	*plan.Plan
 	variants []*variant
 	excluded []uint64 // a bit for each cell that is a node outside the constraint; nil if none is given
 
@@ -38,9 +40,9 @@ type prepared struct {
 
 // variant is one of a plan's, which is compiled when it is first tried.
 type variant struct {
-	compiled
+	plan.Variant
 	plan     *prepared
-	choice   choice
+	choice   plan.Choice
 	learnt   []learnt // by want
 	narrower map[[2]int64]*variant
 	mixed    map[string]*variant
@@ -55,13 +57,13 @@ type learnt struct {
 	ideals   map[int64]ideal      // by weight needed
 }
 
-// ideal is the best mix of a want's shapes on an unlimited machine.
+// ideal is the best mix of a want's patterns on an unlimited machine.
 type ideal struct {
 	mix    []int64
 	proved bool
 }
 
-func (s *search) learntOf(w *want) *learnt { return &s.variant.learnt[w.id] }
+func (s *search) learntOf(w *plan.Want) *learnt { return &s.variant.learnt[w.ID] }
 
 // planFor returns the plan of spec under the given rules.
 func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, error) {
@@ -69,27 +71,27 @@ func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, erro
 		return nil, errors.New("the jobspec asks for no resources")
 	}
 	c := &t.cache
-	if revision := t.Graph().Revision(); c.plans == nil || c.revision != revision || c.bytes+c.exact.bytes > maxCacheBytes {
+	if revision := t.Graph().Revision(); c.plans == nil || c.revision != revision || c.bytes+c.exact.Bytes > maxCacheBytes {
 		*c = cache{revision: revision, plans: map[string]*prepared{}, excluded: map[string][]uint64{},
-			rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: newExactSearch(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
+			rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: exact.New(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
 	}
-	c.key = appendKey(append(c.key[:0], byte(rules)), spec)
+	c.key = plan.AppendKey(append(c.key[:0], byte(rules)), spec)
 	if p, ok := c.plans[string(c.key)]; ok {
 		return p, nil
 	}
-	checked, err := newPlan(spec, ruleSet(rules), t.machine)
+	checked, err := plan.New(spec, plan.Rules(rules), t.machine)
 	if err != nil {
 		return nil, err
 	}
-	p := &prepared{plan: checked, variants: make([]*variant, len(checked.forms))}
+	p := &prepared{Plan: checked, variants: make([]*variant, len(checked.Forms))}
 	for i := range p.variants {
-		p.variants[i] = &variant{plan: p, choice: choice{form: i}}
+		p.variants[i] = &variant{plan: p, choice: plan.Choice{Form: i}}
 	}
 	if spec.Constraint != nil {
 		p.excluded = t.excludedBy(spec.Constraint, spec.Constraint.String())
 	}
 	c.plans[string(c.key)] = p
-	c.bytes += len(c.key) + 256*len(p.fields)
+	c.bytes += len(c.key) + 256*len(p.Fields)
 	return p, nil
 }
 
@@ -106,7 +108,8 @@ func (t *Traverser) excludedBy(constraint *jobspec.Constraint, key string) []uin
 	}
 	for c := range t.layout.Upper {
 		if cell := &t.layout.Cells[c]; cell.Flags&layout.Node != 0 {
-			if v = cell.First; !constraint.Allows(g.Name(v), g.Rank(v), has) {
+			v = cell.First
+			if !constraint.Allows(g.Name(v), g.Rank(v), has) {
 				set[c/64] |= 1 << (c % 64)
 			}
 		}
@@ -117,12 +120,12 @@ func (t *Traverser) excludedBy(constraint *jobspec.Constraint, key string) []uin
 }
 
 func (t *Traverser) compile(v *variant) {
-	if v.top != nil || v.refusal != nil {
+	if v.Top != nil || v.Refusal != nil {
 		return
 	}
-	v.compiled = v.plan.compile(v.choice)
-	v.learnt = make([]learnt, v.wants)
-	t.cache.bytes += 768 * v.wants
+	v.Variant = v.plan.Compile(v.choice)
+	v.learnt = make([]learnt, v.Wants)
+	t.cache.bytes += 768 * v.Wants
 }
 
 // narrowed returns v with one more range fixed.
@@ -130,9 +133,9 @@ func (v *variant) narrowed(at int, value int64) *variant {
 	key := [2]int64{int64(at), value}
 	if v.narrower[key] == nil {
 		narrower := v.choice
-		narrower.fixed = map[int]int64{}
-		maps.Copy(narrower.fixed, v.choice.fixed)
-		narrower.fixed[at] = value
+		narrower.Fixed = map[int]int64{}
+		maps.Copy(narrower.Fixed, v.choice.Fixed)
+		narrower.Fixed[at] = value
 		if v.narrower == nil {
 			v.narrower = map[[2]int64]*variant{}
 		}
@@ -144,17 +147,17 @@ func (v *variant) narrowed(at int, value int64) *variant {
 // withMixes returns v with the given numbers of slots fixed, for each set of alternatives that
 // had the same mix wherever it was placed.
 func (v *variant) withMixes(chosen []chosenMix) *variant {
-	byGroup, varies := map[int][]chosenCount{}, map[int]bool{}
+	byGroup, varies := map[int][]plan.ChosenCount{}, map[int]bool{}
 	for _, mix := range chosen {
 		earlier, seen := byGroup[mix.group]
 		byGroup[mix.group], varies[mix.group] = mix.slots, varies[mix.group] || seen && !slices.Equal(earlier, mix.slots)
 	}
 	mixes := map[int]int64{}
-	maps.Copy(mixes, v.choice.mixes)
+	maps.Copy(mixes, v.choice.Mixes)
 	for group, slots := range byGroup {
 		for _, n := range slots {
 			if !varies[group] {
-				mixes[n.at] = n.value
+				mixes[n.At] = n.Value
 			}
 		}
 	}
@@ -163,7 +166,7 @@ func (v *variant) withMixes(chosen []chosenMix) *variant {
 		if v.mixed == nil {
 			v.mixed = map[string]*variant{}
 		}
-		v.mixed[key] = &variant{plan: v.plan, choice: choice{form: v.choice.form, fixed: v.choice.fixed, mixes: mixes}}
+		v.mixed[key] = &variant{plan: v.plan, choice: plan.Choice{Form: v.choice.Form, Fixed: v.choice.Fixed, Mixes: mixes}}
 	}
 	return v.mixed[key]
 }

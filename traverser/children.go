@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // children steps through the children of one cell in some order. Exactly one source is set.
@@ -31,7 +32,7 @@ func (s *search) children(f *frame, c layout.ID) children {
 		return s.byWeight(c)
 	case f.bounds.first != nil:
 		return children{list: s.ranked(f.bounds.first, c)}
-	case s.variant.literal:
+	case s.variant.OrderMatters:
 		from := len(s.ids)
 		s.ids = s.layout.InEdgeOrder(s.ids, c)
 		return children{list: s.ids[from:]}
@@ -41,16 +42,16 @@ func (s *search) children(f *frame, c layout.ID) children {
 
 // byPolicy returns the children of c with those first that the policy would prefer for w.
 // It may append to s.ids.
-func (s *search) byPolicy(c layout.ID, w *want) children {
+func (s *search) byPolicy(c layout.ID, w *plan.Want) children {
 	if s.t.traits.EarlyStop {
 		return s.byWeight(c)
 	}
-	for w.isSlot() {
-		w = w.shapes[0].parts.wants[0]
+	for w.IsSlot() {
+		w = w.Patterns[0].Parts.Wants[0]
 	}
 	cell := &s.cells[c]
 	if wide := c == layout.Top || cell.Flags&layout.AboveNodes != 0; wide {
-		if r := s.rankingOf(w.typ); r != nil {
+		if r := s.rankingOf(w.Type); r != nil {
 			return children{list: s.ranked(r, c)}
 		}
 	}
@@ -92,7 +93,8 @@ func (k *children) next() layout.ID {
 		best, weights := bits.Len64(k.few)-1, k.s.t.order.weights
 		for left := k.few &^ (1 << best); left != 0 && weights != nil; {
 			i := bits.Len64(left) - 1
-			if left &^= 1 << i; weights[k.base+layout.ID(i)].value() > weights[k.base+layout.ID(best)].value() {
+			left &^= 1 << i
+			if weights[k.base+layout.ID(i)].value() > weights[k.base+layout.ID(best)].value() {
 				best = i
 			}
 		}
@@ -108,7 +110,8 @@ func (k *children) next() layout.ID {
 			continue
 		}
 		link := k.from + layout.ID(bits.TrailingZeros64(open))
-		if k.from = link + 1; link < k.to {
+		k.from = link + 1
+		if link < k.to {
 			return link
 		}
 	}
@@ -118,14 +121,16 @@ func (k *children) next() layout.ID {
 func (k *children) nextByLevel() layout.ID {
 	for k.bits == 0 {
 		if k.word == 0 {
-			if k.levels = k.levels[1:]; len(k.levels) == 0 {
+			k.levels = k.levels[1:]
+			if len(k.levels) == 0 {
 				k.levels = nil
 				return layout.Top
 			}
 			k.word = len(k.levels[0].bits)
 		}
 		k.word--
-		if k.bits = k.levels[0].bits[k.word]; k.bits != 0 {
+		k.bits = k.levels[0].bits[k.word]
+		if k.bits != 0 {
 			k.bits &^= k.s.closed(int(k.base/64) + k.word)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/explain"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // diagnosis follows a failed search down the request tree, to the requests that fell short.
@@ -20,14 +22,14 @@ type diagnosis struct {
 	shortfalls []Shortfall
 }
 
-func (d *diagnosis) absenceOf(w *want, scopes []layout.ID) absence {
-	column := w.info.Column
-	if !w.deep && w.typ != noType && slices.ContainsFunc(scopes, func(c layout.ID) bool {
-		return d.layout.MayContain(d.cells[c].Type, w.typ) && (column < 0 || d.layout.Shape(c).Below[column] > 0)
+func (d *diagnosis) absenceOf(w *plan.Want, scopes []layout.ID) explain.Absence {
+	column := w.Info.Column
+	if !w.Deep && w.Type != plan.NoType && slices.ContainsFunc(scopes, func(c layout.ID) bool {
+		return d.layout.MayContain(d.cells[c].Type, w.Type) && (column < 0 || d.layout.Shape(c).Below[column] > 0)
 	}) {
-		return deeper
+		return explain.Deeper
 	}
-	return nowhere
+	return explain.Nowhere
 }
 
 // maxExplained bounds the alternatives that get sentences of their own.
@@ -37,45 +39,47 @@ func (t *Traverser) diagnose(p *prepared, spec *jobspec.Jobspec, start, duration
 	d := diagnosis{search: &t.search, spec: spec, idle: idle}
 	d.begin(true) // for its idle ledger
 	d.begin(idle)
-	if d.aim(start, duration); idle {
+	d.aim(start, duration)
+	if idle {
 		d.aim(0, 1)
 	}
 	for i, v := range p.variants[:min(len(p.variants), maxExplained)] {
-		var of subject
+		var of explain.Subject
 		if len(p.variants) > 1 {
-			of.prefix = fmt.Sprintf("form %d of %d: ", i+1, len(p.variants))
+			of.Prefix = fmt.Sprintf("form %d of %d: ", i+1, len(p.variants))
 		}
-		if t.compile(v); v.refusal != nil {
-			d.add(v.refusal.at, p, Shortfall{Text: of.prefix + v.refusal.text})
+		t.compile(v)
+		if v.Refusal != nil {
+			d.add(v.Refusal.At, p, Shortfall{Text: of.Prefix + v.Refusal.Text})
 			continue
 		}
 		d.clear()
 		d.variant = v
-		d.list([]layout.ID{layout.Top}, v.top, of)
+		d.list([]layout.ID{layout.Top}, v.Top, of)
 	}
 	return d.shortfalls
 }
 
 func (d *diagnosis) add(at int, p *prepared, s Shortfall) {
-	r := resourceAt(d.spec, at)
-	s.Request, s.Line, s.Type = p.fields[at], r.Line, r.Type
+	r := plan.ResourceAt(d.spec, at)
+	s.Request, s.Line, s.Type = p.Fields[at], r.Line, r.Type
 	d.shortfalls = append(d.shortfalls, s)
 }
 
 // list explains why none of the scopes has all of l. It blames the first want that the scopes
 // which have all earlier ones lack.
-func (d *diagnosis) list(scopes []layout.ID, l *list, of subject) {
+func (d *diagnosis) list(scopes []layout.ID, l *plan.List, of explain.Subject) {
 	all := len(scopes)
-	for _, w := range l.wants {
+	for _, w := range l.Wants {
 		passing := slices.DeleteFunc(slices.Clone(scopes), func(c layout.ID) bool {
-			clear(d.claims)
-			return !d.satisfy(c, w.only(), false)
+			clear(d.firstLinks)
+			return !d.satisfy(c, w.Only(), false)
 		})
 		switch {
 		case len(passing) > 0:
 			scopes = passing
-		case !w.isSlot():
-			of.narrowed = of.narrowed || len(scopes) < all
+		case !w.IsSlot():
+			of.Narrowed = of.Narrowed || len(scopes) < all
 			d.resource(scopes, w, of)
 			return
 		default:
@@ -84,10 +88,10 @@ func (d *diagnosis) list(scopes []layout.ID, l *list, of subject) {
 		}
 	}
 	text := "this request and the ones beside it each fit alone, but not together" + d.jointShortage(scopes, l)
-	if len(l.wants) == 1 {
+	if len(l.Wants) == 1 {
 		text = "nothing that fits this request would be held by the job; put what it needs under a slot"
 	}
-	d.add(l.wants[len(l.wants)-1].at, d.variant.plan, Shortfall{Text: of.prefix + text})
+	d.add(l.Wants[len(l.Wants)-1].At, d.variant.plan, Shortfall{Text: of.Prefix + text})
 }
 
 // best returns the scope that offers most.
@@ -101,104 +105,104 @@ func best(scopes []layout.ID, offer func(layout.ID) int64) (scope layout.ID, mos
 	return scope, most
 }
 
-func (d *diagnosis) resource(scopes []layout.ID, w *want, of subject) {
+func (d *diagnosis) resource(scopes []layout.ID, w *plan.Want, of explain.Subject) {
 	scope, most := best(scopes, func(c layout.ID) int64 {
-		clear(d.claims)
-		f := d.push(w.only().wants, w.deep, false)
+		clear(d.firstLinks)
+		f := d.push(w.Only().Wants, w.Deep, false)
 		defer d.pop()
-		d.aimAt(&f.buckets[0], w.min)
+		d.aimAt(&f.buckets[0], w.Min)
 		d.walk(f, c)
 		return f.buckets[0].total
 	})
 	here, everywhere := d.tallies(scopes, scope, w, nil)
-	s := d.shortfall(scope, w.min, most, here)
-	if most > 0 || !here.saidInside(everywhere) {
-		if everywhere.count == [causes]int64{} {
-			here.absence = d.absenceOf(w, scopes)
+	s := d.shortfall(scope, w.Min, most, here)
+	if most > 0 || !here.SaidInside(everywhere) {
+		if everywhere.Count == [explain.Causes]int64{} {
+			here.Absence = d.absenceOf(w, scopes)
 		}
-		s.Text = of.prefix + d.words().resourceText(shortage{scope: scope, needed: s.Needed, offered: s.Offered, where: s.Where, here: here, of: of}, w)
-		d.add(w.at, d.variant.plan, s)
-		of.others = true
+		s.Text = of.Prefix + d.words().ResourceText(explain.Shortage{Scope: scope, Needed: s.Needed, Offered: s.Offered, Where: s.Where, Here: here, Of: of}, w)
+		d.add(w.At, d.variant.plan, s)
+		of.Others = true
 	}
-	if len(everywhere.lacking) > 0 && w.with != nil {
-		of.slot, of.narrowed = false, false
-		d.list(everywhere.lacking, w.with, of)
+	if len(everywhere.Lacking) > 0 && w.With != nil {
+		of.Slot, of.Narrowed = false, false
+		d.list(everywhere.Lacking, w.With, of)
 	}
 }
 
-func (d *diagnosis) slot(scopes []layout.ID, w *want, of subject) {
-	alternatives := w.shapes[0].alternative != w.shapes[len(w.shapes)-1].alternative
-	if alternatives && w.method == policy.Greedy && slices.ContainsFunc(scopes, func(c layout.ID) bool {
-		return d.exactly(c, w.only(), w.weightFor(w.min), false)
+func (d *diagnosis) slot(scopes []layout.ID, w *plan.Want, of explain.Subject) {
+	alternatives := w.Patterns[0].Alternative != w.Patterns[len(w.Patterns)-1].Alternative
+	if alternatives && w.Method == policy.Greedy && slices.ContainsFunc(scopes, func(c layout.ID) bool {
+		return d.exactly(c, w.Only(), w.WeightFor(w.Min), false)
 	}) {
-		d.add(w.at, d.variant.plan, Shortfall{Text: of.prefix + "a mix of the alternatives fits, but the greedy selector misses it; use pack, order or cheapest"})
+		d.add(w.At, d.variant.plan, Shortfall{Text: of.Prefix + "a mix of the alternatives fits, but the greedy selector misses it; use pack, order or cheapest"})
 		return
 	}
 	if alternatives {
-		d.add(w.at, d.variant.plan, Shortfall{Text: of.prefix + "no mix of the alternatives is enough for the job"})
+		d.add(w.At, d.variant.plan, Shortfall{Text: of.Prefix + "no mix of the alternatives is enough for the job"})
 	}
-	for i, sh := range w.shapes {
-		if i > 0 && sh.alternative == w.shapes[i-1].alternative || sh.alternative >= maxExplained {
+	for i, pattern := range w.Patterns {
+		if i > 0 && pattern.Alternative == w.Patterns[i-1].Alternative || pattern.Alternative >= maxExplained {
 			continue
 		}
 		own := of
 		if alternatives {
-			own.prefix += alternativeName(sh) + ": "
+			own.Prefix += explain.AlternativeName(pattern) + ": "
 		}
-		d.shape(scopes, sh, w.weightFor(w.min)/sh.weight, own)
+		d.pattern(scopes, pattern, w.WeightFor(w.Min)/pattern.Weight, own)
 	}
 }
 
-func (d *diagnosis) shape(scopes []layout.ID, sh *shape, needed int64, of subject) {
+func (d *diagnosis) pattern(scopes []layout.ID, pattern *plan.Pattern, needed int64, of explain.Subject) {
 	scope, most := best(scopes, func(c layout.ID) int64 {
 		defer d.clear()
-		return d.fill(c, sh.only, 0, needed)
+		return d.fill(c, pattern.Alone, 0, needed)
 	})
-	here, everywhere := d.tallies(scopes, scope, sh.only, sh)
+	here, everywhere := d.tallies(scopes, scope, pattern.Alone, pattern)
 	s := d.shortfall(scope, needed, most, here)
-	if most > 0 || !here.saidInside(everywhere) {
-		s.Text = of.prefix + d.words().slotText(shortage{scope: scope, needed: s.Needed, offered: s.Offered, where: s.Where, here: here, of: of}, sh, everywhere.count == [causes]int64{})
-		d.add(sh.at, d.variant.plan, s)
-		of.others = true
+	if most > 0 || !here.SaidInside(everywhere) {
+		s.Text = of.Prefix + d.words().SlotText(explain.Shortage{Scope: scope, Needed: s.Needed, Offered: s.Offered, Where: s.Where, Here: here, Of: of}, pattern, everywhere.Count == [explain.Causes]int64{})
+		d.add(pattern.At, d.variant.plan, s)
+		of.Others = true
 	}
-	if len(everywhere.lacking) > 0 {
-		of.slot, of.narrowed = true, everywhere.partial
-		d.list(everywhere.lacking, sh.parts, of)
+	if len(everywhere.Lacking) > 0 {
+		of.Slot, of.Narrowed = true, everywhere.Partial
+		d.list(everywhere.Lacking, pattern.Parts, of)
 	}
 }
 
-func (d *diagnosis) shortfall(scope layout.ID, needed, offered int64, t tally) Shortfall {
-	s := Shortfall{Needed: needed, Offered: offered, Down: t.count[down] + t.count[downInside], Busy: t.count[busy], Excluded: t.count[excluded], TooSmall: t.count[tooSmall]}
+func (d *diagnosis) shortfall(scope layout.ID, needed, offered int64, t explain.Tally) Shortfall {
+	s := Shortfall{Needed: needed, Offered: offered, Down: t.Count[explain.Down] + t.Count[explain.DownInside], Busy: t.Count[explain.Busy], Excluded: t.Count[explain.Excluded], TooSmall: t.Count[explain.TooSmall]}
 	if scope != layout.Top {
 		s.Where = d.layout.Subsystem.Path(d.cells[scope].First)
 	}
 	return s
 }
 
-// tallies counts the candidates for w, or the hosts of a shape, in one scope and in all.
-func (d *diagnosis) tallies(scopes []layout.ID, one layout.ID, w *want, sh *shape) (here, everywhere tally) {
+// tallies counts the candidates for w, or the hosts of a pattern, in one scope and in all.
+func (d *diagnosis) tallies(scopes []layout.ID, one layout.ID, w *plan.Want, pattern *plan.Pattern) (here, everywhere explain.Tally) {
 	for _, scope := range scopes {
-		var t tally
-		c := census{d, w, sh, &t, map[layout.ID]bool{}, 0}
-		if sh != nil {
+		var t explain.Tally
+		c := census{d, w, pattern, &t, map[layout.ID]bool{}, 0}
+		if pattern != nil {
 			_, c.tier = d.tiers(scope, w)
 		}
-		if sh != nil && d.hosts(scope, w, c.tier) {
-			c.judge(scope, none)
+		if pattern != nil && d.hosts(scope, w, c.tier) {
+			c.judge(scope, explain.None)
 		} else {
-			c.below(scope, none)
+			c.below(scope, explain.None)
 		}
 		if scope == one {
 			here = t
 		}
-		everywhere.lacking, everywhere.small = append(everywhere.lacking, t.lacking...), append(everywhere.small, t.small...)
-		everywhere.partial = everywhere.partial || t.partial
-		for i, n := range t.count {
-			everywhere.count[i] += n
+		everywhere.Lacking, everywhere.Small = append(everywhere.Lacking, t.Lacking...), append(everywhere.Small, t.Small...)
+		everywhere.Partial = everywhere.Partial || t.Partial
+		for i, n := range t.Count {
+			everywhere.Count[i] += n
 		}
 	}
-	if everywhere.count[tooSmall] == int64(len(everywhere.small)) && everywhere.count[none]+everywhere.count[busy]+everywhere.count[downInside] == 0 && !d.idle {
-		everywhere.lacking = everywhere.small
+	if everywhere.Count[explain.TooSmall] == int64(len(everywhere.Small)) && everywhere.Count[explain.None]+everywhere.Count[explain.Busy]+everywhere.Count[explain.DownInside] == 0 && !d.idle {
+		everywhere.Lacking = everywhere.Small
 	}
 	return here, everywhere
 }
@@ -206,18 +210,18 @@ func (d *diagnosis) tallies(scopes []layout.ID, one layout.ID, w *want, sh *shap
 // census fills one tally.
 type census struct {
 	*diagnosis
-	want  *want
-	shape *shape
-	tally *tally
-	seen  map[layout.ID]bool
-	tier  int
+	want    *plan.Want
+	pattern *plan.Pattern
+	tally   *explain.Tally
+	seen    map[layout.ID]bool
+	tier    int
 }
 
 // below meets all candidates below c, even those that something above them rules out.
-func (c *census) below(scope layout.ID, above cause) {
-	if c.shape != nil && !c.variant.plan.full() {
+func (c *census) below(scope layout.ID, above explain.Cause) {
+	if c.pattern != nil && !c.variant.plan.Full() {
 		kids := c.layout.Shape(scope).KidTypes
-		c.tally.partial = c.tally.partial || slices.ContainsFunc(c.shape.parts.wants, func(w *want) bool { return slices.Contains(kids, w.typ) })
+		c.tally.Partial = c.tally.Partial || slices.ContainsFunc(c.pattern.Parts.Wants, func(w *plan.Want) bool { return slices.Contains(kids, w.Type) })
 	}
 	for link := c.cells[scope].Kids; link < c.cells[scope].End; link++ {
 		k := c.cells[link].Real
@@ -228,87 +232,87 @@ func (c *census) below(scope layout.ID, above cause) {
 			}
 			c.seen[k] = true
 		}
-		answers := c.shape == nil && cell.Type == c.want.typ
+		answers := c.pattern == nil && cell.Type == c.want.Type
 		switch {
 		case cell.Leaf() && cell.Flags&layout.Node == 0:
 			if answers {
 				c.leaves(k, above)
 			}
-		case answers || c.shape != nil && !cell.Leaf() && c.hosts(k, c.want, c.tier):
+		case answers || c.pattern != nil && !cell.Leaf() && c.hosts(k, c.want, c.tier):
 			c.judge(k, c.causeAt(k, above))
-		case c.want.deep:
+		case c.want.Deep:
 			c.below(k, c.causeAt(k, above))
 		}
 	}
 }
 
-func (c *census) causeAt(k layout.ID, above cause) cause {
+func (c *census) causeAt(k layout.ID, above explain.Cause) explain.Cause {
 	switch {
-	case above != none && above != busy:
+	case above != explain.None && above != explain.Busy:
 		return above
 	case c.excluded(k):
-		return excluded
+		return explain.Excluded
 	case c.ledger.Down(k) != 0:
-		return down
+		return explain.Down
 	case !c.open(k):
-		return busy
+		return explain.Busy
 	}
 	return above
 }
 
-func (c *census) leaves(k layout.ID, above cause) {
+func (c *census) leaves(k layout.ID, above explain.Cause) {
 	all, t := int64(c.cells[k].Count), c.tally
 	free, _ := c.freeLeaves(k, c.want)
 	nDown, nFree := int64(bits.OnesCount64(c.ledger.Down(k))), int64(bits.OnesCount64(free))
 	switch {
-	case c.want.with != nil || c.cells[k].Size == 0:
-		t.count[tooSmall] += all
-	case above != none:
-		t.count[above] += all
+	case c.want.With != nil || c.cells[k].Size == 0:
+		t.Count[explain.TooSmall] += all
+	case above != explain.None:
+		t.Count[above] += all
 	default:
-		t.count[none], t.count[down], t.count[busy] = t.count[none]+nFree, t.count[down]+nDown, t.count[busy]+all-nFree-nDown
+		t.Count[explain.None], t.Count[explain.Down], t.Count[explain.Busy] = t.Count[explain.None]+nFree, t.Count[explain.Down]+nDown, t.Count[explain.Busy]+all-nFree-nDown
 	}
 }
 
 // judge counts one inner vertex or host.
-func (c *census) judge(k layout.ID, why cause) {
-	inside := c.want.with
-	if c.shape != nil {
-		inside = c.shape.parts
-	} else if why == none && !c.available(k, c.want) {
-		why = busy
+func (c *census) judge(k layout.ID, why explain.Cause) {
+	inside := c.want.With
+	if c.pattern != nil {
+		inside = c.pattern.Parts
+	} else if why == explain.None && !c.available(k, c.want) {
+		why = explain.Busy
 	}
 	fits := func() bool {
-		clear(c.claims)
+		clear(c.firstLinks)
 		return inside == nil || c.satisfy(k, inside, false)
 	}
-	lacks := why == none && !fits()
+	lacks := why == explain.None && !fits()
 	if lacks {
-		why = tooSmall
+		why = explain.TooSmall
 	}
-	if live := c.ledger; (lacks || why == busy) && !c.idle {
-		c.ledger, why = c.idleLedger, tooSmall
+	if live := c.ledger; (lacks || why == explain.Busy) && !c.idle {
+		c.ledger, why = c.idleLedger, explain.TooSmall
 		if fits() {
-			why = busy
+			why = explain.Busy
 		}
 		c.ledger = live
 	}
-	if why == busy && !c.ledger.Booked(k) && lacks {
-		why = downInside // with no job there, what it lacks can only be down
+	if why == explain.Busy && !c.ledger.Booked(k) && lacks {
+		why = explain.DownInside // with no job there, what it lacks can only be down
 	}
 	// A job that only has to wait is best explained by what it waits for.
-	if lacks && (c.idle || why != tooSmall) {
-		c.tally.lacking = append(c.tally.lacking, k)
+	if lacks && (c.idle || why != explain.TooSmall) {
+		c.tally.Lacking = append(c.tally.Lacking, k)
 	} else if lacks {
-		c.tally.small = append(c.tally.small, k)
+		c.tally.Small = append(c.tally.Small, k)
 	}
-	c.tally.count[why]++
-	c.tally.typ = c.cells[k].Type
+	c.tally.Count[why]++
+	c.tally.Type = c.cells[k].Type
 }
 
 // jointShortage names a type of which a whole list needs more than any of the scopes has, or returns "".
-func (d *diagnosis) jointShortage(scopes []layout.ID, l *list) string {
-	for _, need := range l.needs {
+func (d *diagnosis) jointShortage(scopes []layout.ID, l *plan.List) string {
+	for _, need := range l.Needs {
 		_, most := best(scopes, func(c layout.ID) int64 {
 			if d.idle || !d.atNow {
 				return d.layout.Shape(c).Below[need.Column]
@@ -317,12 +321,12 @@ func (d *diagnosis) jointShortage(scopes []layout.ID, l *list) string {
 		})
 		if most < need.Amount {
 			typ := graph.Type(slices.IndexFunc(d.layout.Types, func(t layout.TypeInfo) bool { return t.Column == need.Column }))
-			return d.words().together(typ, need.Amount, most)
+			return d.words().Together(typ, need.Amount, most)
 		}
 	}
 	return ""
 }
 
-func (d *diagnosis) words() speaker {
-	return speaker{layout: d.layout, spec: d.spec, idle: d.idle, atNow: d.atNow}
+func (d *diagnosis) words() explain.Speaker {
+	return explain.Speaker{Layout: d.layout, Spec: d.spec, Idle: d.idle, AtNow: d.atNow}
 }

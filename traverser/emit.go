@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // emitter turns picks, which come in any order, into the entries of an allocation.
@@ -27,25 +28,25 @@ type emitted struct {
 // allocation returns the selection as an allocation, or nil if it holds nothing.
 func (s *search) allocation() *Allocation {
 	v := s.variant
-	a := s.emit(v.plan.whole)
+	a := s.emit(v.plan.Whole)
 	if a == nil {
 		return nil
 	}
 	a.start, a.end, a.unproved, a.rootAmount = s.window.Start, s.window.End, s.unproved || s.gaveUp, 1
 	for _, p := range s.picks {
 		if p.link == layout.Root {
-			a.rootAmount, _ = p.want.count.Fit(s.cells[layout.Root].Size)
+			a.rootAmount, _ = p.want.Count.Fit(s.cells[layout.Root].Size)
 			a.rootAmount = max(a.rootAmount, 1)
 		}
 	}
-	a.fields = v.plan.fields
+	a.fields = v.plan.Fields
 	if len(s.slots) > 0 {
 		s.recordSlots(a)
 	}
 	a.counts = slices.Clone(s.counts)
-	for at, value := range v.choice.fixed {
+	for at, value := range v.choice.Fixed {
 		if s.uses(at) {
-			a.counts = append(a.counts, chosenCount{at, value})
+			a.counts = append(a.counts, plan.ChosenCount{At: at, Value: value})
 		}
 	}
 	return a
@@ -55,11 +56,11 @@ func (s *search) recordSlots(a *Allocation) {
 	a.slots, a.answer = make([]slotRecord, 0, len(s.slots)), make([]answer, len(s.picks))
 	for i, p := range s.picks {
 		cell := &s.cells[p.link]
-		a.answer[i] = answer{p.mask, p.part, cell.First, p.whole || s.variant.plan.whole[cell.Type]}
+		a.answer[i] = answer{p.mask, p.part, cell.First, p.whole || s.variant.plan.Whole[cell.Type]}
 	}
 	for _, slot := range s.slots {
-		if sh := slot.shape; !sh.bundle {
-			a.slots = append(a.slots, slotRecord{sh.label, int32(sh.at), int32(sh.alternative), slot.from, slot.to})
+		if pattern := slot.pattern; !pattern.Bundle {
+			a.slots = append(a.slots, slotRecord{pattern.Label, int32(pattern.At), int32(pattern.Alternative), slot.from, slot.to})
 		}
 	}
 }
@@ -155,11 +156,13 @@ func (s *search) emitCell(link layout.ID, items []emitted, depth int16, whole bo
 			whole = whole || s.picks[it.pick].whole
 		}
 	}
-	if entry.whole = whole && cell.Flags&layout.AboveJoins == 0 && !s.labelledBelow(c); !entry.whole {
+	entry.whole = whole && cell.Flags&layout.AboveJoins == 0 && !s.labelledBelow(c)
+	if !entry.whole {
 		held = s.emitChildren(c, depth+1, whole)
 	}
 	// What was given is written as it stands, whether or not it holds anything.
-	if held = held || entry.exclusive; held || e.whole == nil {
+	held = held || entry.exclusive
+	if held || e.whole == nil {
 		e.entries = append(e.entries, entry)
 	}
 	return held
@@ -176,14 +179,14 @@ func (s *search) labelOf(it emitted) int32 {
 		return 0
 	}
 	w := s.picks[it.pick].want
-	if w == nil || w.label == "" {
+	if w == nil || w.Label == "" {
 		return 0
 	}
 	e := &s.emitter
-	if !slices.Contains(e.labels, w.label) {
-		e.labels = append(e.labels, w.label)
+	if !slices.Contains(e.labels, w.Label) {
+		e.labels = append(e.labels, w.Label)
 	}
-	return int32(slices.Index(e.labels, w.label) + 1)
+	return int32(slices.Index(e.labels, w.Label) + 1)
 }
 
 func (s *search) emitLeaves(link layout.ID, items []emitted, depth int16, whole bool) (held bool) {
@@ -200,7 +203,7 @@ func (s *search) emitLeaves(link layout.ID, items []emitted, depth int16, whole 
 		} else if e.whole == nil {
 			shared |= p.mask
 		}
-		alike = alike && (p.part == 0 || whole) && (p.want == nil || p.want.label == "")
+		alike = alike && (p.part == 0 || whole) && (p.want == nil || p.want.Label == "")
 	}
 	if alike && shared == 0 {
 		if all.mask != 0 {

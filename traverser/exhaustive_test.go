@@ -40,7 +40,8 @@ func newExhaustive(g *graph.Graph, full bool) *exhaustive {
 
 // hold takes an amount of a vertex, or with sign -1 gives it back.
 func (x *exhaustive) hold(v graph.Vertex, amount int64, sign int) {
-	if x.left[v] -= amount * int64(sign); len(x.s.Children(v)) > 0 {
+	x.left[v] -= amount * int64(sign)
+	if len(x.s.Children(v)) > 0 {
 		x.closed[v] = sign > 0
 	}
 	x.touch(v, sign)
@@ -58,7 +59,8 @@ func (x *exhaustive) reach(scope graph.Vertex, depth int, in within) (found []gr
 		if x.closed[child] {
 			continue
 		}
-		if found = append(found, child); depth > 1 && !(in.slot && x.g.TypeName(child) == "node" && child != in.node) {
+		found = append(found, child)
+		if depth > 1 && !(in.slot && x.g.TypeName(child) == "node" && child != in.node) {
 			found = append(found, x.reach(child, depth-1, in)...)
 		}
 	}
@@ -172,7 +174,8 @@ func (x *exhaustive) vertices(candidates []graph.Vertex, r jobspec.Resource, nee
 			return x.vertices(rest, r, need-1, in, then)
 		})
 		x.answered[v] = false
-		if x.touch(v, -1); ok {
+		x.touch(v, -1)
+		if ok {
 			return true
 		}
 	}
@@ -196,7 +199,8 @@ func (x *exhaustive) leaves(candidates []graph.Vertex, r jobspec.Resource, need 
 		for need > 0 && x.left[v] >= step {
 			x.hold(v, step, 1)
 			defer x.hold(v, step, -1)
-			if need -= step; x.vertices(candidates[n:], r, need, in, then) {
+			need -= step
+			if x.vertices(candidates[n:], r, need, in, then) {
 				return true
 			}
 		}

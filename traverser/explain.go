@@ -7,6 +7,8 @@ import (
 
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/explain"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // Explanation says why a job does not match now.
@@ -70,8 +72,8 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 	if refusal.Reason == "" {
 		e.Shortfalls = t.diagnose(p, spec, start, duration, e.Verdict == Unsatisfiable)
 	} else if problem := p.refusal(); problem != nil && e.Verdict == Unsatisfiable {
-		at := p.errorAt(spec, *problem)
-		e.Shortfalls = []Shortfall{{Request: at.Field, Line: at.Line, Type: resourceAt(spec, problem.at).Type, Text: at.Message}}
+		at := p.ErrorAt(spec, *problem)
+		e.Shortfalls = []Shortfall{{Request: at.Field, Line: at.Line, Type: plan.ResourceAt(spec, problem.At).Type, Text: at.Message}}
 	} else {
 		e.sentences = []string{refusal.Reason + "."}
 	}
@@ -122,9 +124,9 @@ func (e *Explanation) outlook() string {
 	case e.EarliestStart < 0:
 		outlook = "It cannot start until something that is down comes up, or a job with no end is cancelled."
 	case e.now > 0: // seconds since some epoch mean little to a reader
-		outlook = fmt.Sprintf("It could start in %s.", inWords(e.EarliestStart-e.now))
+		outlook = fmt.Sprintf("It could start in %s.", explain.InWords(e.EarliestStart-e.now))
 	default:
-		outlook = fmt.Sprintf("It could start in %s, at time %d.", inWords(e.EarliestStart-e.now), e.EarliestStart)
+		outlook = fmt.Sprintf("It could start in %s, at time %d.", explain.InWords(e.EarliestStart-e.now), e.EarliestStart)
 	}
 	if e.MatchesUnderFull {
 		outlook += " It need not wait with -T full."

@@ -56,7 +56,8 @@ func newFilters(l *layout.Layout, given []Filter) filters {
 	for t, name := range slices.Concat(known, f.named) {
 		c := counter{name, -1}
 		if t < len(known) {
-			if c.column = l.Types[t].Column; l.Types[t].Leaves && !mentioned[name] && c.column >= 0 {
+			c.column = l.Types[t].Column
+			if l.Types[t].Leaves && !mentioned[name] && c.column >= 0 {
 				has[Filter{"cluster", name}], mentioned[name] = true, true
 			}
 			f.tracked[t] = mentioned[name]

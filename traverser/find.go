@@ -40,7 +40,8 @@ type finder struct {
 func (t *Traverser) Find(expression string) (*Allocation, error) {
 	f := finder{t: t, done: map[layout.ID]bool{}}
 	var err error
-	if f.test, err = query.Parse(expression, f.term); err != nil {
+	f.test, err = query.Parse(expression, f.term)
+	if err != nil {
 		return nil, err
 	}
 	f.result = &Allocation{layout: t.layout, rules: t.options.Rules, rootAmount: t.layout.Cells[layout.Root].Size, counters: map[graph.Vertex][]Counter{}}
@@ -188,7 +189,8 @@ func (f *finder) addCounters(c layout.ID) bool {
 		if entry.column >= 0 {
 			counters[i].Total = f.t.layout.Shape(c).Below[entry.column]
 		}
-		if counters[i].Used = counters[i].Total - f.t.freeBelow(c, entry.column); f.job != nil {
+		counters[i].Used = counters[i].Total - f.t.freeBelow(c, entry.column)
+		if f.job != nil {
 			counters[i].Used = f.job.below[cell.First][entry.name]
 		}
 	}

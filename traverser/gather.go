@@ -8,6 +8,8 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // mode is how much of a scope a walk must see.
@@ -19,8 +21,8 @@ const (
 	seekBest              // everything that could beat what has been found
 )
 
-// barren is the best score of a subtree that offers nothing.
-const barren = math.MinInt64
+// noOffer is the best score of a subtree that offers nothing.
+const noOffer = math.MinInt64
 
 // frame is one walk below one scope. It fills a bucket for each want: either for some resources,
 // or for one slot.
@@ -36,7 +38,7 @@ type frame struct {
 }
 
 // push returns a frame with an empty bucket for each want. Frames are popped in reverse order.
-func (s *search) push(wants []*want, deep, take bool) *frame {
+func (s *search) push(wants []*plan.Want, deep, take bool) *frame {
 	if s.depth == len(s.frames) {
 		s.frames = append(s.frames, &frame{})
 	}
@@ -44,7 +46,7 @@ func (s *search) push(wants []*want, deep, take bool) *frame {
 	s.depth++
 	f.deep, f.tier, f.excess, f.memory, f.inVain, f.bounds = deep, 0, f.excess[:0], nil, false, bounds{}
 	switch {
-	case !take && !s.variant.literal:
+	case !take && !s.variant.OrderMatters:
 		f.mode = counting
 	case s.t.traits.EarlyStop && s.t.chooser == nil:
 		f.mode = earlyStop
@@ -65,42 +67,44 @@ func (s *search) pop() { s.depth-- }
 
 // aimAt sets how much a bucket needs.
 func (s *search) aimAt(b *bucket, goal int64) {
-	if b.goal, b.keep = goal, goal; s.t.chooser != nil || s.variant.literal {
+	b.goal, b.keep = goal, goal
+	if s.t.chooser != nil || s.variant.OrderMatters {
 		b.keep = math.MaxInt64
 	}
 }
 
 // resources is satisfy for the wants of l that are not slots.
-func (s *search) resources(scope layout.ID, l *list, take bool) bool {
-	f := s.push(l.resources, l.deep, take)
+func (s *search) resources(scope layout.ID, l *plan.List, take bool) bool {
+	f := s.push(l.Resources, l.Deep, take)
 	defer s.pop()
-	for i, w := range l.resources {
+	for i, w := range l.Resources {
 		if f.mode == counting {
-			s.aimAt(&f.buckets[i], w.min)
+			s.aimAt(&f.buckets[i], w.Min)
 		} else {
-			s.aimAt(&f.buckets[i], w.top)
+			s.aimAt(&f.buckets[i], w.Max)
 		}
 	}
 	s.walk(f, scope)
-	for i, w := range l.resources {
-		if f.buckets[i].total < w.min {
+	for i, w := range l.Resources {
+		if f.buckets[i].total < w.Min {
 			return false
 		}
 	}
-	for i, w := range l.resources {
+	for i, w := range l.Resources {
 		if !take {
 			break
 		}
-		need, _ := w.count.Fit(f.buckets[i].total)
+		need, _ := w.Count.Fit(f.buckets[i].total)
 		s.noteCount(w, need)
 		s.rank(f, i, need, scope == layout.Top)
 		for c := 0; need > 0; c++ {
 			next := &f.buckets[i].candidates[c]
 			amount := next.amount
-			if w.split {
+			if w.Split {
 				amount = min(amount, need)
 			}
-			if need -= amount; !s.takeVertex(member{want: w, amount: amount, link: next.link, bit: next.bit}) {
+			need -= amount
+			if !s.takeVertex(member{want: w, amount: amount, link: next.link, bit: next.bit}) {
 				return false
 			}
 		}
@@ -111,7 +115,7 @@ func (s *search) resources(scope layout.ID, l *list, take bool) bool {
 // walk fills the frame's buckets from below scope.
 func (s *search) walk(f *frame, scope layout.ID) {
 	wide := scope == layout.Top || s.cells[scope].Flags&layout.AboveNodes != 0
-	if !wide || s.variant.literal || f.mode == earlyStop && len(f.buckets) > 1 {
+	if !wide || s.variant.OrderMatters || f.mode == earlyStop && len(f.buckets) > 1 {
 		s.gather(f, scope, nil)
 		return
 	}
@@ -134,22 +138,23 @@ func (s *search) gather(f *frame, c layout.ID, others []bucket) (best int64) {
 		if f.mode == earlyStop {
 			before = f.buckets[i].credit
 		}
-		s.credits = append(s.credits, plus(before, f.buckets[i].goal))
+		s.credits = append(s.credits, sat.Add(before, f.buckets[i].goal))
 	}
-	best = barren
+	best = noOffer
 	first := &f.buckets[0]
 	kids := s.children(f, c)
 	for link := kids.next(); link != layout.Top; link = kids.next() {
 		if f.bounds.first != nil {
 			bound := f.bounds.of(link)
-			if bound == barren || first.beaten(bound, s.keyAt(link)) {
-				if best = max(best, bound); f.bounds.sorted {
+			if bound == noOffer || first.beaten(bound, s.keyAt(link)) {
+				best = max(best, bound)
+				if f.bounds.sorted {
 					break
 				}
 				continue
 			}
 		}
-		if score := s.visit(f, link, credits, others); score != barren {
+		if score := s.visit(f, link, credits, others); score != noOffer {
 			best = max(best, score)
 			s.fruitful++
 		}
@@ -176,7 +181,7 @@ func (s *search) keyAt(link layout.ID) int64 { return int64(s.cells[link].Order)
 
 // nextKey returns the key of the index-th candidate found at link.
 func (s *search) nextKey(f *frame, link layout.ID, index int) int64 {
-	if f.mode == earlyStop || s.variant.literal {
+	if f.mode == earlyStop || s.variant.OrderMatters {
 		s.found++
 		return s.found
 	}
@@ -186,7 +191,7 @@ func (s *search) nextKey(f *frame, link layout.ID, index int) int64 {
 // bucketFor returns the index of the bucket that vertices of a type answer, or -1.
 func bucketFor(buckets []bucket, typ graph.Type) int {
 	for i := range buckets {
-		if w := buckets[i].want; w.typ == typ && !w.isSlot() {
+		if w := buckets[i].want; w.Type == typ && !w.IsSlot() {
 			return i
 		}
 	}
@@ -198,17 +203,18 @@ func (s *search) visit(f *frame, link layout.ID, credits int, others []bucket) i
 	cell := &s.cells[link]
 	var b *bucket
 	if i := bucketFor(f.buckets, cell.Type); i >= 0 {
-		if b = &f.buckets[i]; f.mode != seekBest && b.credit >= s.credits[credits+i] {
-			return barren
+		b = &f.buckets[i]
+		if f.mode != seekBest && b.credit >= s.credits[credits+i] {
+			return noOffer
 		}
-		if b.want.outside && cell.Flags&layout.InNode != 0 {
-			return barren
+		if b.want.Outside && cell.Flags&layout.InNode != 0 {
+			return noOffer
 		}
 		if cell.Flags&layout.Node == 0 && s.cells[cell.Real].Leaf() {
 			return s.offerLeaves(f, b, link, s.credits[credits+i])
 		}
 	} else if s.cells[cell.Real].Leaf() || len(others) > 1 && bucketFor(others, cell.Type) >= 0 {
-		return barren
+		return noOffer
 	}
 	if f.memory == nil || cell.Flags&(layout.Node|layout.AboveNodes) == 0 || s.marks[link].inside != 0 || s.marks[link].taken != 0 {
 		return s.enter(f, b, link, others)
@@ -231,16 +237,16 @@ func (s *search) enter(f *frame, b *bucket, link layout.ID, others []bucket) int
 		return s.offerVertex(f, b, link)
 	}
 	if !s.mayOffer(f, c) || !s.open(c) {
-		return barren
+		return noOffer
 	}
-	if first := &f.buckets[0]; first.want.isSlot() && s.hosts(c, first.want, f.tier) {
-		if !s.claim(link) {
-			return barren
+	if first := &f.buckets[0]; first.want.IsSlot() && s.hosts(c, first.want, f.tier) {
+		if !s.reach(link) {
+			return noOffer
 		}
 		return s.offerSlots(f, link)
 	}
-	if !f.deep || !s.claim(link) {
-		return barren
+	if !f.deep || !s.reach(link) {
+		return noOffer
 	}
 	return s.gather(f, c, others)
 }
@@ -249,16 +255,16 @@ func (s *search) enter(f *frame, b *bucket, link layout.ID, others []bucket) int
 func (s *search) mayOffer(f *frame, c layout.ID) bool {
 	for i := range f.buckets {
 		w := f.buckets[i].want
-		if w.isSlot() && s.hasRoomForSlot(c, w) || !w.isSlot() && w.typ != noType && s.hasRoom(c, w.reach) {
+		if w.IsSlot() && s.hasRoomForSlot(c, w) || !w.IsSlot() && w.Type != plan.NoType && s.hasRoom(c, w.Reach) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *search) hasRoomForSlot(c layout.ID, w *want) bool {
-	for _, sh := range w.shapes {
-		if s.hasRoom(c, sh.parts.needs) {
+func (s *search) hasRoomForSlot(c layout.ID, w *plan.Want) bool {
+	for _, pattern := range w.Patterns {
+		if s.hasRoom(c, pattern.Parts.Needs) {
 			return true
 		}
 	}
@@ -268,24 +274,25 @@ func (s *search) hasRoomForSlot(c layout.ID, w *want) bool {
 func (s *search) offerVertex(f *frame, b *bucket, link layout.ID) int64 {
 	w, cell := b.want, &s.cells[link]
 	c := cell.Real
-	if w.with != nil && !s.hasRoom(c, w.with.needs) || !s.open(c) || !s.available(c, w) || !s.claim(link) {
-		return barren
+	if w.With != nil && !s.hasRoom(c, w.With.Needs) || !s.open(c) || !s.available(c, w) || !s.reach(link) {
+		return noOffer
 	}
 	var score int64
 	if f.mode != counting {
-		if score = s.score(link, 0); b.beaten(score, s.keyAt(link)) {
+		score = s.score(link, 0)
+		if b.beaten(score, s.keyAt(link)) {
 			return score
 		}
 	}
 	if !s.fits(c, w) {
-		return barren
+		return noOffer
 	}
 	if f.mode == counting {
 		b.count(1, cell.Size)
 		return score
 	}
 	offer := candidate{score: score, key: s.nextKey(f, link, 0), amount: cell.Size, link: link}
-	if w.costed {
+	if w.Costed {
 		offer.excess = f.noteExcess(s.excessAt(c, w))
 	}
 	if s.preferBusy && offer.excess == 0 && s.busyNow(link) == 0 {
@@ -301,11 +308,11 @@ func (s *search) offerVertex(f *frame, b *bucket, link layout.ID) int64 {
 // offerLeaves offers a run's free vertices to b, up to the credit at which b is satisfied.
 func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int64) (best int64) {
 	cell := &s.cells[link]
-	if b.want.with != nil || !s.claim(link) {
-		return barren
+	if b.want.With != nil || !s.reach(link) {
+		return noOffer
 	}
 	free, partly := s.freeLeaves(cell.Real, b.want)
-	best = barren
+	best = noOffer
 	if f.mode == counting && free != 0 {
 		b.count(bits.OnesCount64(free), cell.Size)
 		best, free = 0, 0
@@ -322,7 +329,8 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 		left &^= 1 << bit
 		offer := candidate{amount: cell.Size, link: link, bit: bit}
 		if partly>>bit&1 != 0 {
-			if offer.amount = s.leftOf(cell.Real, 1<<bit); offer.amount <= 0 {
+			offer.amount = s.leftOf(cell.Real, 1<<bit)
+			if offer.amount <= 0 {
 				continue
 			}
 		}
@@ -335,7 +343,8 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 		if idle>>bit&1 != 0 {
 			offer.excess = f.noteExcess(idleExcess)
 		}
-		if best = max(best, offer.score); !b.beaten(offer.score, offer.key) {
+		best = max(best, offer.score)
+		if !b.beaten(offer.score, offer.key) {
 			b.add(offer)
 		}
 	}

@@ -69,7 +69,8 @@ func machine(tb testing.TB, contents string) *graph.Graph {
 			for range n {
 				spec := graph.Spec{Type: t.name, Basename: t.name, ID: ids[t.name], UniqID: int64(b.Len()), Rank: -1, Size: size, Unit: unit}
 				inner := ids
-				if ids[t.name]++; t.name == "node" {
+				ids[t.name]++
+				if t.name == "node" {
 					spec.Rank, inner = spec.ID, map[string]int64{}
 				}
 				v := b.Add(spec)

@@ -190,7 +190,8 @@ func TestMatchAfterPrefersWhatIsBusyNow(t *testing.T) {
 			if err != nil || a.Start() != 100 || !strings.Contains(parents(a, "node"), "node1 node2") {
 				t.Fatalf("%s under %s: got %s (%v), want both busy nodes", text, name, parents(a, "node"), err)
 			}
-			if a, _ = tr.MatchAfter(job(t, strings.Replace(text, "3", "2", 1)), 100); parents(a, "node") != "node1 node2" {
+			a, _ = tr.MatchAfter(job(t, strings.Replace(text, "3", "2", 1)), 100)
+			if parents(a, "node") != "node1 node2" {
 				t.Errorf("%s under %s: got %s, want only the busy nodes", text, name, parents(a, "node"))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // Op is a match operation.
@@ -144,7 +145,8 @@ func (t *Traverser) MatchAfter(spec *jobspec.Jobspec, earliest int64) (*Allocati
 		return a, err
 	}
 	p, duration, _ := t.prepare(spec, t.options.Rules) // MatchAt has checked it
-	if a = t.search.reserve(p, duration, earliest); a == nil {
+	a = t.search.reserve(p, duration, earliest)
+	if a == nil {
 		return nil, err
 	}
 	return t.result(a, p, spec, false)
@@ -184,7 +186,7 @@ func (t *Traverser) judge(p *prepared) Verdict {
 	s.aim(0, 1)
 	p.judged, p.verdict = true, Unsatisfiable
 	for _, v := range p.variants {
-		if s.run(v, false) && (v.holds || s.run(v, true) && s.allocation() != nil) {
+		if s.run(v, false) && (v.Holds || s.run(v, true) && s.allocation() != nil) {
 			p.verdict = Busy
 			return Busy
 		}
@@ -204,25 +206,25 @@ func (t *Traverser) refusal(p *prepared, spec *jobspec.Jobspec, gaveUp bool) err
 	if verdict == Busy {
 		return &Refusal{Verdict: Busy}
 	}
-	if i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.limit }); i >= 0 {
-		return p.errorAt(spec, *p.variants[i].refusal)
+	if i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.Limit }); i >= 0 {
+		return p.ErrorAt(spec, *p.variants[i].Refusal)
 	}
 	r := &Refusal{Verdict: Unsatisfiable}
 	if problem := p.refusal(); problem != nil {
-		r.Reason = p.errorAt(spec, *problem).Error()
+		r.Reason = p.ErrorAt(spec, *problem).Error()
 	}
 	return r
 }
 
 // refusal returns why the rules refuse a judged plan in all of its variants, or nil.
-func (p *prepared) refusal() *note {
-	if first := p.variants[0]; first.refusal == nil && !first.holds && len(p.variants) == 1 && !slices.Contains(p.whole, true) {
-		return &note{0, "nothing here is exclusive, so the job would hold nothing; put what it needs under a slot"}
+func (p *prepared) refusal() *plan.Note {
+	if first := p.variants[0]; first.Refusal == nil && !first.Holds && len(p.variants) == 1 && !slices.Contains(p.Whole, true) {
+		return &plan.Note{Text: "nothing here is exclusive, so the job would hold nothing; put what it needs under a slot"}
 	}
-	if slices.ContainsFunc(p.variants, func(v *variant) bool { return v.refusal == nil }) {
+	if slices.ContainsFunc(p.variants, func(v *variant) bool { return v.Refusal == nil }) {
 		return nil
 	}
-	return p.variants[0].refusal
+	return p.variants[0].Refusal
 }
 
 // allocate returns the allocation of the first variant that fits the window, or nil.
@@ -233,10 +235,10 @@ func (s *search) allocate(p *prepared) *Allocation {
 	for _, v := range p.variants {
 		s.t.compile(v)
 		// Far more later times fail than succeed, and counting is quicker than choosing.
-		if (!s.atNow || len(v.open) > 0) && !s.run(v, false) {
+		if (!s.atNow || len(v.Open) > 0) && !s.run(v, false) {
 			continue
 		}
-		if len(v.open) > 0 {
+		if len(v.Open) > 0 {
 			v = s.widest(v)
 			s.refill()
 		}
@@ -253,16 +255,18 @@ func (s *search) allocate(p *prepared) *Allocation {
 func (s *search) reserve(p *prepared, duration, soonest int64) *Allocation {
 	s.begin(false)
 	var needs []ledger.Need
-	erratic, first := false, true
+	nonMonotone, first := false, true
 	for _, v := range p.variants {
-		if s.t.compile(v); v.refusal != nil {
+		s.t.compile(v)
+		if v.Refusal != nil {
 			continue
 		}
-		if erratic = erratic || v.erratic || v.literal; first {
-			needs, first = slices.Clone(v.top.needs), false
+		nonMonotone = nonMonotone || v.NonMonotone || v.OrderMatters
+		if first {
+			needs, first = slices.Clone(v.Top.Needs), false
 		}
 		for n := range needs {
-			needs[n].Amount = min(needs[n].Amount, amountIn(v.top.needs, needs[n].Column))
+			needs[n].Amount = min(needs[n].Amount, plan.AmountIn(v.Top.Needs, needs[n].Column))
 		}
 	}
 	for start := range s.ledger.Openings(duration, needs) {
@@ -273,7 +277,7 @@ func (s *search) reserve(p *prepared, duration, soonest int64) *Allocation {
 		if a := s.allocate(p); a != nil {
 			return a
 		}
-		if !erratic && !s.gaveUp {
+		if !nonMonotone && !s.gaveUp {
 			soonest = s.soonest
 		}
 	}
@@ -287,8 +291,8 @@ func (t *Traverser) Warnings(spec *jobspec.Jobspec) []string {
 		return nil
 	}
 	var warnings []string
-	for _, n := range p.warnings {
-		warnings = append(warnings, p.errorAt(spec, n).Error())
+	for _, n := range p.Warnings {
+		warnings = append(warnings, p.ErrorAt(spec, n).Error())
 	}
 	return warnings
 }

@@ -3,6 +3,7 @@ package traverser
 import (
 	"github.com/slotwise/slotwise/policy"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // memory is what earlier walks for one want found at each node and above. An entry stands until
@@ -42,7 +43,7 @@ func (s *search) put(p *pages, c layout.ID, f finding) {
 	(*page)[c%pageSize] = f
 }
 
-func (s *search) memoryOf(w *want, tier int) *memory {
+func (s *search) memoryOf(w *plan.Want, tier int) *memory {
 	if s.ledger != s.t.ledger {
 		return nil
 	}
@@ -58,33 +59,33 @@ func (s *search) recall(f *frame, c layout.ID) (best int64, known bool) {
 	if !s.atNow {
 		if found := f.memory.later.get(c); found.asOf == s.serial+1 && found.value > s.window.Start {
 			s.soonest = min(s.soonest, found.value)
-			return barren, true
+			return noOffer, true
 		}
 		return 0, false
 	}
 	found := f.memory.now.get(c)
 	// Peaks cost something to renew, so they wait until a walk of one rack has been in vain.
 	if found.asOf == 0 && f.inVain && s.cells[c].Flags&layout.AboveNodes != 0 && !s.ledger.Pristine(c) && !s.peaksSuffice(c, f.buckets[0].want) {
-		s.remember(f, c, barren)
-		return barren, true
+		s.remember(f, c, noOffer)
+		return noOffer, true
 	}
 	if found.asOf != s.ledger.Stamp(c)+1 {
 		return 0, false
 	}
-	return found.value, found.value == barren || f.buckets[0].beaten(found.value, s.keyAt(c))
+	return found.value, found.value == noOffer || f.buckets[0].beaten(found.value, s.keyAt(c))
 }
 
 func (s *search) remember(f *frame, c layout.ID, best int64) {
-	f.inVain = f.inVain || best == barren && s.cells[c].Flags&layout.AboveNodes != 0
+	f.inVain = f.inVain || best == noOffer && s.cells[c].Flags&layout.AboveNodes != 0
 	switch {
 	case s.gaveUp:
 	case !s.atNow:
-		if best == barren && !s.variant.erratic {
+		if best == noOffer && !s.variant.NonMonotone {
 			s.put(&f.memory.later, c, finding{s.serial + 1, s.soonest})
 		}
 	case !s.ledger.Steady(c):
 		// What is free depends on the job's duration.
-	case best == barren || f.mode == seekBest && s.t.traits.Reads != policy.ReadsAnything:
+	case best == noOffer || f.mode == seekBest && s.t.traits.Reads != policy.ReadsAnything:
 		s.put(&f.memory.now, c, finding{s.ledger.Stamp(c) + 1, best})
 	}
 }

@@ -3,6 +3,7 @@ package traverser
 import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // A fragmented rack may have many free cores, but no socket with five. A want's own memory learns
@@ -22,43 +23,43 @@ type peakNeed struct {
 }
 
 // appendPeakNeeds appends what one instance of w needs within single vertices.
-func (s *search) appendPeakNeeds(needs []peakNeed, w *want) []peakNeed {
-	inside, within := w.with, w.typ
-	if w.isSlot() {
-		if len(w.shapes) > 1 {
+func (s *search) appendPeakNeeds(needs []peakNeed, w *plan.Want) []peakNeed {
+	inside, within := w.With, w.Type
+	if w.IsSlot() {
+		if len(w.Patterns) > 1 {
 			return needs
 		}
-		inside, within = w.shapes[0].parts, s.hostType(w.shapes[0])
+		inside, within = w.Patterns[0].Parts, s.hostType(w.Patterns[0])
 	}
 	if inside == nil {
 		return needs
 	}
-	if within != noType {
-		for _, n := range inside.needs {
+	if within != plan.NoType {
+		for _, n := range inside.Needs {
 			needs = append(needs, peakNeed{peak{within, n.Column}, n.Amount})
 		}
 	}
-	for _, inner := range inside.wants {
+	for _, inner := range inside.Wants {
 		needs = s.appendPeakNeeds(needs, inner)
 	}
 	return needs
 }
 
-// hostType returns a type of which one vertex holds all of any slot of a shape, or noType.
-func (s *search) hostType(sh *shape) graph.Type {
+// hostType returns a type of which one vertex holds all of any slot of a pattern, or noType.
+func (s *search) hostType(pattern *plan.Pattern) graph.Type {
 	node, _ := s.layout.Graph.TypeNamed("node")
 	storage, _ := s.layout.Graph.TypeNamed("storage_node")
-	if sh.inNode && s.layout.Types[storage].Total == 0 {
+	if pattern.InNode && s.layout.Types[storage].Total == 0 {
 		return node
 	}
-	if part := sh.parts.wants[0]; !sh.parts.deep && part.typ != noType {
-		return s.layout.OnlyParentType(part.typ)
+	if part := pattern.Parts.Wants[0]; !pattern.Parts.Deep && part.Type != plan.NoType {
+		return s.layout.OnlyParentType(part.Type)
 	}
-	return noType
+	return plan.NoType
 }
 
 // peaksSuffice reports whether the peaks at and below the cell c, which is above nodes, allow w.
-func (s *search) peaksSuffice(c layout.ID, w *want) bool {
+func (s *search) peaksSuffice(c layout.ID, w *plan.Want) bool {
 	learnt := s.learntOf(w)
 	if learnt.peaks == nil {
 		learnt.peaks = s.appendPeakNeeds([]peakNeed{}, w)

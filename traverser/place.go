@@ -7,6 +7,7 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // Place returns an allocation of exactly the given vertices and their ancestors, for Commit to check
@@ -28,7 +29,8 @@ func (t *Traverser) Place(picks []Pick, start, duration int64) (*Allocation, err
 	if a == nil {
 		return nil, errors.New("none of the vertices is exclusive, so the job would hold nothing")
 	}
-	if a.endless = duration == 0; a.endless || duration > t.options.Horizon-start {
+	a.endless = duration == 0
+	if a.endless || duration > t.options.Horizon-start {
 		duration = t.options.Horizon - start
 	}
 	a.start, a.end, a.given = start, start+duration, true
@@ -75,7 +77,7 @@ func (s *search) placeVertex(given placed, v graph.Vertex) error {
 	}
 	cell, p := &s.cells[c], pick{mask: bit, link: c, exclusive: given.Exclusive, whole: given.whole}
 	if given.Label != "" {
-		p.want = &want{label: given.Label}
+		p.want = &plan.Want{Label: given.Label}
 	}
 	if given.Amount < 0 || given.Amount > cell.Size {
 		return fmt.Errorf("cannot take %d of %q, whose size is %d", given.Amount, s.layout.Graph.Name(v), cell.Size)
@@ -85,9 +87,9 @@ func (s *search) placeVertex(given placed, v graph.Vertex) error {
 	}
 	if cell.Flags&layout.Joined != 0 {
 		if link := linkBetween(s.layout, given.Parent, v); link != layout.Top {
-			s.claim(link)
+			s.reach(link)
 		}
-		s.claim(c)
+		s.reach(c)
 		p.link = s.linkTo(c)
 	}
 	if n := len(s.picks) - 1; n >= 0 && p == (pick{mask: bit, link: s.picks[n].link, exclusive: s.picks[n].exclusive}) &&
@@ -125,7 +127,8 @@ func (t *Traverser) without(a *Allocation, dropped map[graph.Vertex]bool) *Alloc
 			one := p
 			c, _ := t.layout.CellOf(p.Vertex)
 			one.Exclusive = p.Exclusive && !dropped[p.Vertex]
-			if lost = lost || c == layout.Top || dropped[p.Vertex]; c != layout.Top && (one.Exclusive || needed[p.Vertex]) {
+			lost = lost || c == layout.Top || dropped[p.Vertex]
+			if c != layout.Top && (one.Exclusive || needed[p.Vertex]) {
 				kept, needed[p.Parent] = append(kept, placed{Pick: one}), true
 			}
 		}

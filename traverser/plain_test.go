@@ -176,7 +176,8 @@ func (p *plain) slots(host graph.Vertex, slot jobspec.Resource) (slots []offer) 
 	found := p.gather(host, slot.With, true, false, slot.Count.Max())
 	each := make([]int64, len(found))
 	for i := range found {
-		if each[i], _ = slot.With[i].Count.Fit(total(found[i])); total(found[i]) < slot.With[i].Count.Min() {
+		each[i], _ = slot.With[i].Count.Fit(total(found[i]))
+		if total(found[i]) < slot.With[i].Count.Min() {
 			return nil
 		}
 		bestFirst(found[i])

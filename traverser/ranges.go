@@ -6,14 +6,16 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // widest fixes each open range of a variant that fits at its largest value. Outer ranges come
 // first, and those at one depth grow together. The mix of alternatives is chosen at their minimums.
 func (s *search) widest(v *variant) *variant {
-	depth := func(r openRange) int { return strings.Count(v.plan.fields[r.at], ".") }
-	open := slices.Clone(v.open)
-	slices.SortStableFunc(open, func(a, b openRange) int { return depth(a) - depth(b) })
+	depth := func(r plan.OpenRange) int { return strings.Count(v.plan.Fields[r.At], ".") }
+	open := slices.Clone(v.Open)
+	slices.SortStableFunc(open, func(a, b plan.OpenRange) int { return depth(a) - depth(b) })
 	for len(open) > 0 {
 		n := 1
 		for n < len(open) && depth(open[n]) == depth(open[0]) {
@@ -22,8 +24,8 @@ func (s *search) widest(v *variant) *variant {
 		level := open[:n]
 		open = open[n:]
 		fits := func(wider *variant) bool { return s.run(wider, false) }
-		if slices.ContainsFunc(level, func(r openRange) bool { return r.inAlternative }) && s.run(v, true) {
-			level = slices.DeleteFunc(level, func(r openRange) bool { return !s.uses(r.at) })
+		if slices.ContainsFunc(level, func(r plan.OpenRange) bool { return r.InAlternative }) && s.run(v, true) {
+			level = slices.DeleteFunc(level, func(r plan.OpenRange) bool { return !s.uses(r.At) })
 			mix := s.slotsByEntry()
 			v = v.withMixes(s.mixes)
 			fits = func(wider *variant) bool { return s.run(wider, true) && maps.Equal(mix, s.slotsByEntry()) }
@@ -34,27 +36,27 @@ func (s *search) widest(v *variant) *variant {
 }
 
 // grow raises ranges in step, like a water level, and leaves each behind when it can go no higher.
-func grow(v *variant, ranges []openRange, fits func(*variant) bool) *variant {
-	valueAt := func(r openRange, level int64) int64 {
-		value, _ := r.count.Fit(max(level, r.count.Min()))
+func grow(v *variant, ranges []plan.OpenRange, fits func(*variant) bool) *variant {
+	valueAt := func(r plan.OpenRange, level int64) int64 {
+		value, _ := r.Count.Fit(max(level, r.Count.Min()))
 		return value
 	}
 	at := func(level int64) *variant {
 		raised := v
 		for _, r := range ranges {
-			raised = raised.narrowed(r.at, valueAt(r, level))
+			raised = raised.narrowed(r.At, valueAt(r, level))
 		}
 		return raised
 	}
 	const together = 8 // each one that stops costs a search for all the others
 	for level := int64(1); len(ranges) > 1 && len(ranges) <= together; {
-		highest := slices.MaxFunc(ranges, func(a, b openRange) int { return int(a.count.Max() - b.count.Max()) }).count.Max()
+		highest := slices.MaxFunc(ranges, func(a, b plan.OpenRange) int { return int(a.Count.Max() - b.Count.Max()) }).Count.Max()
 		level = lastThat(level, highest, func(try int64) bool { return fits(at(try)) })
 		// Those that cannot take the next step stay; if each can but not all, the last one does.
 		all := at(level)
-		stuck := func(r openRange) bool {
+		stuck := func(r plan.OpenRange) bool {
 			next := valueAt(r, level+1)
-			return valueAt(r, level) == r.count.Max() || next > valueAt(r, level) && !fits(all.narrowed(r.at, next))
+			return valueAt(r, level) == r.Count.Max() || next > valueAt(r, level) && !fits(all.narrowed(r.At, next))
 		}
 		stays := slices.IndexFunc(ranges, stuck)
 		for i := len(ranges) - 1; stays < 0; i-- {
@@ -62,10 +64,10 @@ func grow(v *variant, ranges []openRange, fits func(*variant) bool) *variant {
 				stays = i
 			}
 		}
-		v, ranges = v.narrowed(ranges[stays].at, valueAt(ranges[stays], level)), slices.Delete(ranges, stays, stays+1)
+		v, ranges = v.narrowed(ranges[stays].At, valueAt(ranges[stays], level)), slices.Delete(ranges, stays, stays+1)
 	}
 	for _, r := range ranges {
-		v = v.narrowed(r.at, largest(r.count, func(value int64) bool { return fits(v.narrowed(r.at, value)) }))
+		v = v.narrowed(r.At, largest(r.Count, func(value int64) bool { return fits(v.narrowed(r.At, value)) }))
 	}
 	return v
 }
@@ -73,7 +75,7 @@ func grow(v *variant, ranges []openRange, fits func(*variant) bool) *variant {
 func (s *search) slotsByEntry() map[int]int {
 	counts := map[int]int{}
 	for _, slot := range s.slots {
-		counts[slot.shape.at]++
+		counts[slot.pattern.At]++
 	}
 	return counts
 }
@@ -92,15 +94,15 @@ func largest(count jobspec.Count, fits func(int64) bool) int64 {
 	return value
 }
 
-// lastThat returns the greatest number from good up to most for which a test holds that holds for good.
+// lastThat returns the greatest number from low up to most for which a test holds that holds for low.
 // It gallops up from below, as most ranges are open and a large try costs more than a small one.
-func lastThat(good, most int64, holds func(int64) bool) int64 {
-	for step, bad := good, most+1; good+1 < bad; step = plus(step, step) {
-		if try := min(good+step, good+(bad-good)/2); holds(try) {
-			good = try
+func lastThat(low, most int64, holds func(int64) bool) int64 {
+	for step, bad := low, most+1; low+1 < bad; step = sat.Add(step, step) {
+		if try := min(low+step, low+(bad-low)/2); holds(try) {
+			low = try
 		} else {
 			bad = try
 		}
 	}
-	return good
+	return low
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // A saved job names vertices by number, so it does not depend on how a release cuts them into cells.
@@ -56,7 +57,7 @@ func (t *Traverser) SaveJob(dst []byte, id int64) ([]byte, error) {
 	}
 	w.ints(int64(len(a.counts)))
 	for _, c := range a.counts {
-		w.ints(int64(c.at), c.value)
+		w.ints(int64(c.At), c.Value)
 	}
 	return w, nil
 }
@@ -114,9 +115,9 @@ func (r *restorer) details(a *Allocation) {
 			from: int32(r.below(len(a.answer) + 1)), to: int32(r.below(len(a.answer) + 1))}
 		a.slots[i], r.damaged = s, r.damaged || s.from > s.to
 	}
-	a.counts = make([]chosenCount, r.length())
+	a.counts = make([]plan.ChosenCount, r.length())
 	for i := range a.counts {
-		a.counts[i] = chosenCount{int(r.below(len(a.fields))), r.int()}
+		a.counts[i] = plan.ChosenCount{At: int(r.below(len(a.fields))), Value: r.int()}
 	}
 }
 
@@ -147,7 +148,8 @@ type restorer struct {
 
 func (r *restorer) int() int64 {
 	v, n := binary.Varint(r.data)
-	if r.damaged = r.damaged || n <= 0; r.damaged {
+	r.damaged = r.damaged || n <= 0
+	if r.damaged {
 		return 0
 	}
 	r.data = r.data[n:]
@@ -156,7 +158,8 @@ func (r *restorer) int() int64 {
 
 func (r *restorer) below(limit int) int64 {
 	v := r.int()
-	if r.damaged = r.damaged || v < 0 || v >= int64(limit); r.damaged {
+	r.damaged = r.damaged || v < 0 || v >= int64(limit)
+	if r.damaged {
 		return 0
 	}
 	return v
@@ -167,7 +170,8 @@ func (r *restorer) length() int { return int(r.below(len(r.data))) }
 
 func (r *restorer) text() string {
 	n := r.length()
-	if r.damaged = r.damaged || n > len(r.data); r.damaged {
+	r.damaged = r.damaged || n > len(r.data)
+	if r.damaged {
 		return ""
 	}
 	s := string(r.data[:n])

@@ -4,6 +4,7 @@ import (
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // search is the scratch space of a match. It is reused, so that a match allocates little.
@@ -26,16 +27,16 @@ type search struct {
 	serial     uint64 // moves on with every match
 
 	selection
-	view     view
-	frames   []*frame
-	depth    int
-	credits  []int64
-	ids      []layout.ID
-	members  []member                // of the slots on offer
-	claims   map[layout.ID]layout.ID // for a vertex with several parents: the link that reached it first
-	found    int64                   // counts candidates, where the order of the walk breaks ties
-	descents []descent
-	emitter  emitter
+	view       view
+	frames     []*frame
+	depth      int
+	credits    []int64
+	ids        []layout.ID
+	members    []member                // of the slots on offer
+	firstLinks map[layout.ID]layout.ID // for a vertex with several parents: the link that reached it first
+	found      int64                   // counts candidates, where the order of the walk breaks ties
+	descents   []descent
+	emitter    emitter
 
 	// soonest is the first time at which something that stood in the way may be free.
 	soonest           int64
@@ -49,7 +50,7 @@ type search struct {
 
 func newSearch(t *Traverser) search {
 	l := t.layout
-	s := search{t: t, layout: l, cells: l.Cells, claims: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful}
+	s := search{t: t, layout: l, cells: l.Cells, firstLinks: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful}
 	s.marks, s.view.t = make([]mark, len(l.Cells)), t
 	return s
 }
@@ -86,8 +87,8 @@ func (s *search) aim(start, duration int64) {
 func (s *search) clear() {
 	s.rollback(checkpoint{})
 	s.members, s.found = s.members[:0], 0
-	if len(s.claims) > 0 {
-		clear(s.claims)
+	if len(s.firstLinks) > 0 {
+		clear(s.firstLinks)
 	}
 }
 
@@ -96,20 +97,20 @@ func (s *search) run(v *variant, take bool) bool {
 	s.t.compile(v)
 	s.clear()
 	s.variant = v
-	return v.refusal == nil && s.hasRoom(layout.Top, v.top.needs) && s.satisfy(layout.Top, v.top, take)
+	return v.Refusal == nil && s.hasRoom(layout.Top, v.Top.Needs) && s.satisfy(layout.Top, v.Top, take)
 }
 
 // satisfy reports whether all of l is free below the real cell scope. With take it also picks it.
 // After a failure the caller rolls back, or starts afresh.
-func (s *search) satisfy(scope layout.ID, l *list, take bool) bool {
-	if l.tangled {
+func (s *search) satisfy(scope layout.ID, l *plan.List, take bool) bool {
+	if l.Contended {
 		return s.together(scope, l, take)
 	}
-	if len(l.resources) > 0 && !s.resources(scope, l, take) {
+	if len(l.Resources) > 0 && !s.resources(scope, l, take) {
 		return false
 	}
-	for _, w := range l.slots {
-		if w.simple() && !s.simpleSlots(scope, w, take) || !w.simple() && !s.alternatives(scope, w, take) {
+	for _, w := range l.Slots {
+		if w.Simple() && !s.simpleSlots(scope, w, take) || !w.Simple() && !s.alternatives(scope, w, take) {
 			return false
 		}
 	}
@@ -126,7 +127,7 @@ func (s *search) hasRoom(c layout.ID, needs []ledger.Need) bool {
 	if s.atNow {
 		used = s.ledger.Used(c)
 	}
-	return covers(s.layout.Shapes[cell.Shape].Below, used, needs)
+	return plan.Covers(s.layout.Shapes[cell.Shape].Below, used, needs)
 }
 
 // open reports whether the job may use the inner vertex or node of the real cell c in any way.
@@ -138,7 +139,7 @@ func (s *search) open(c layout.ID) bool {
 		s.soonest = min(s.soonest, until)
 		return false
 	}
-	return !s.variant.plan.whole[s.cells[c].Type] || s.untouched(c)
+	return !s.variant.plan.Whole[s.cells[c].Type] || s.untouched(c)
 }
 
 func (s *search) excluded(c layout.ID) bool {
@@ -155,15 +156,15 @@ func (s *search) untouched(c layout.ID) bool {
 	return !touched
 }
 
-// claim reports whether link is the first by which its vertex has been reached.
-func (s *search) claim(link layout.ID) bool {
+// reach reports whether link is the first by which its vertex has been reached.
+func (s *search) reach(link layout.ID) bool {
 	cell := &s.cells[link]
 	if cell.Flags&layout.Joined == 0 {
 		return true
 	}
-	first, ok := s.claims[cell.Real]
+	first, ok := s.firstLinks[cell.Real]
 	if !ok {
-		s.claims[cell.Real] = link
+		s.firstLinks[cell.Real] = link
 	}
 	return !ok || first == link
 }
@@ -171,7 +172,7 @@ func (s *search) claim(link layout.ID) bool {
 // linkTo returns the link by which the real cell c has been reached.
 func (s *search) linkTo(c layout.ID) layout.ID {
 	if s.cells[c].Flags&layout.Joined != 0 {
-		if link, ok := s.claims[c]; ok {
+		if link, ok := s.firstLinks[c]; ok {
 			return link
 		}
 	}
@@ -179,23 +180,23 @@ func (s *search) linkTo(c layout.ID) layout.ID {
 }
 
 // available reports whether the open cell c can answer w, what w asks for below aside.
-func (s *search) available(c layout.ID, w *want) bool {
+func (s *search) available(c layout.ID, w *plan.Want) bool {
 	if s.cells[c].Size == 0 || s.marks[c].taken != 0 {
 		return false
 	}
-	if !w.exclusive {
+	if !w.Exclusive {
 		return true
 	}
 	return s.marks[c].inside == 0 && s.untouched(c) && !(s.atNow && s.ledger.Firm(c) != 0)
 }
 
 // fits reports whether what w asks for below the real cell c is free.
-func (s *search) fits(c layout.ID, w *want) bool {
-	if w.with == nil {
+func (s *search) fits(c layout.ID, w *plan.Want) bool {
+	if w.With == nil {
 		return true
 	}
 	if !s.alike(c) {
-		return s.hasRoom(c, w.with.needs) && s.satisfy(c, w.with, false)
+		return s.hasRoom(c, w.With.Needs) && s.satisfy(c, w.With, false)
 	}
 	learnt := s.learntOf(w)
 	if learnt.idle == nil {
@@ -204,7 +205,7 @@ func (s *search) fits(c layout.ID, w *want) bool {
 	}
 	known := &learnt.idle[s.cells[c].Shape]
 	if *known == 0 {
-		if s.hasRoom(c, w.with.needs) && s.satisfy(c, w.with, false) {
+		if s.hasRoom(c, w.With.Needs) && s.satisfy(c, w.With, false) {
 			*known = 1
 		} else if !s.gaveUp {
 			*known = -1
@@ -215,12 +216,12 @@ func (s *search) fits(c layout.ID, w *want) bool {
 
 // alike reports whether c is now just like every other idle cell of its shape.
 func (s *search) alike(c layout.ID) bool {
-	return s.ledger.Pristine(c) && s.marks[c].inside == 0 && !s.variant.literal &&
+	return s.ledger.Pristine(c) && s.marks[c].inside == 0 && !s.variant.OrderMatters &&
 		(s.variant.plan.excluded == nil || s.cells[c].Flags&layout.AboveNodes == 0)
 }
 
 // freeLeaves returns the vertices of the leaf cell c that are up, and either wholly free or in part held.
-func (s *search) freeLeaves(c layout.ID, w *want) (free, partly uint64) {
+func (s *search) freeLeaves(c layout.ID, w *plan.Want) (free, partly uint64) {
 	cell, m := &s.cells[c], &s.marks[c]
 	if cell.Size == 0 {
 		return 0, 0
@@ -230,10 +231,10 @@ func (s *search) freeLeaves(c layout.ID, w *want) (free, partly uint64) {
 		s.soonest = min(s.soonest, until)
 	}
 	usable := cell.Mask() &^ s.ledger.Down(c) &^ m.taken
-	if w.exclusive && s.atNow {
+	if w.Exclusive && s.atNow {
 		usable &^= s.ledger.Firm(c)
 	}
-	if w.split && cell.Size > 1 {
+	if w.Split && cell.Size > 1 {
 		partly = usable & (busy | m.split)
 	}
 	return usable &^ (busy | m.split), partly

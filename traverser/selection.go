@@ -5,13 +5,14 @@ import (
 
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // selection is what a search has picked so far. Its lists double as the log for rolling back.
 type selection struct {
 	picks  []pick
 	slots  []pickedSlot
-	counts []chosenCount
+	counts []plan.ChosenCount
 	mixes  []chosenMix  // only while ranges are open
 	excess []solve.Cost // by how much each mix is worse than the ideal one
 
@@ -21,7 +22,7 @@ type selection struct {
 
 // pick is some vertices of one cell that answer a want.
 type pick struct {
-	want      *want // nil for a placement that was given
+	want      *plan.Want // nil for a placement that was given
 	mask      uint64
 	part      int64 // if not 0, this much of the one vertex in mask
 	link      layout.ID
@@ -31,14 +32,14 @@ type pick struct {
 
 // pickedSlot is one slot, whose vertices are picks[from:to].
 type pickedSlot struct {
-	shape    *shape
+	pattern  *plan.Pattern
 	from, to int32
 }
 
 // chosenMix is how many slots each of a set of alternatives got in one place.
 type chosenMix struct {
 	group int
-	slots []chosenCount
+	slots []plan.ChosenCount
 }
 
 // mark keeps one job from using a vertex twice.
@@ -95,7 +96,8 @@ func (s *search) mark(p pick, sign int32) {
 		}
 		at := pool{c, p.mask}
 		m.split |= p.mask
-		if s.parts[at] += int64(sign) * p.part; s.parts[at] == 0 {
+		s.parts[at] += int64(sign) * p.part
+		if s.parts[at] == 0 {
 			delete(s.parts, at)
 			m.split &^= p.mask
 		}
@@ -119,7 +121,7 @@ func (s *search) takeVertex(c member) bool {
 		s.noteCount(w, c.chosen)
 	}
 	cell, bit := &s.cells[c.link], uint64(1)<<c.bit
-	p := pick{want: w, mask: bit, link: c.link, exclusive: w.exclusive, whole: w.whole}
+	p := pick{want: w, mask: bit, link: c.link, exclusive: w.Exclusive, whole: w.Whole}
 	if c.amount < cell.Size {
 		p.part = c.amount
 	}
@@ -131,10 +133,10 @@ func (s *search) takeVertex(c member) bool {
 		}
 	}
 	s.add(p)
-	if w.with == nil || w.plain && (w.whole || w.exclusive && s.variant.plan.whole[cell.Type]) {
+	if w.With == nil || w.Plain && (w.Whole || w.Exclusive && s.variant.plan.Whole[cell.Type]) {
 		return true // all that is below comes with it anyway
 	}
-	return s.satisfy(cell.Real, w.with, true)
+	return s.satisfy(cell.Real, w.With, true)
 }
 
 // barrier returns the first pick that may still grow: one in an earlier slot must not.
@@ -147,25 +149,25 @@ func (s *search) barrier() int {
 }
 
 // takeSlot records the picks of fill as one slot.
-func (s *search) takeSlot(sh *shape, fill func() bool) bool {
+func (s *search) takeSlot(pattern *plan.Pattern, fill func() bool) bool {
 	index := len(s.slots)
-	s.slots = append(s.slots, pickedSlot{shape: sh, from: int32(len(s.picks))})
+	s.slots = append(s.slots, pickedSlot{pattern: pattern, from: int32(len(s.picks))})
 	ok := fill()
 	s.slots[index].to = int32(len(s.picks))
 	return ok
 }
 
 // noteCount records the value that a range took.
-func (s *search) noteCount(w *want, value int64) {
-	if w.min != w.top {
-		s.counts = append(s.counts, chosenCount{w.at, value})
+func (s *search) noteCount(w *plan.Want, value int64) {
+	if w.Min != w.Max {
+		s.counts = append(s.counts, plan.ChosenCount{At: w.At, Value: value})
 	}
 }
 
 // uses reports whether the entry with the given number has a part in the selection.
 func (s *search) uses(at int) bool {
-	return slices.ContainsFunc(s.picks, func(p pick) bool { return p.want.at == at }) ||
+	return slices.ContainsFunc(s.picks, func(p pick) bool { return p.want.At == at }) ||
 		slices.ContainsFunc(s.slots, func(slot pickedSlot) bool {
-			return slot.shape.group == at || slices.ContainsFunc(slot.shape.nested, func(n chosenCount) bool { return n.at == at })
+			return slot.pattern.Group == at || slices.ContainsFunc(slot.pattern.Nested, func(n plan.ChosenCount) bool { return n.At == at })
 		})
 }

@@ -7,30 +7,32 @@ import (
 
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // hosts reports whether slots of w are cut from what is below the real cell c.
-func (s *search) hosts(c layout.ID, w *want, tier int) bool {
+func (s *search) hosts(c layout.ID, w *plan.Want, tier int) bool {
 	host := s.layout.Shape(c)
-	if s.variant.plan.full() {
-		return host.Height <= tier && !(w.shapes[0].inNode && s.cells[c].Flags&layout.AboveNodes != 0)
+	if s.variant.plan.Full() {
+		return host.Height <= tier && !(w.Patterns[0].InNode && s.cells[c].Flags&layout.AboveNodes != 0)
 	}
-	return c != layout.Top && slices.ContainsFunc(w.shapes, func(sh *shape) bool { return sh.hostedBy(host) })
+	return c != layout.Top && slices.ContainsFunc(w.Patterns, func(pattern *plan.Pattern) bool { return pattern.HostedBy(host) })
 }
 
 // tiers returns the heights of host to try for w below scope: the smallest subtrees come first.
 // Without Full there is one tier, as hosts are known by their children.
-func (s *search) tiers(scope layout.ID, w *want) (lowest, highest int) {
+func (s *search) tiers(scope layout.ID, w *plan.Want) (lowest, highest int) {
 	lowest = math.MaxInt
-	for _, sh := range w.shapes {
-		lowest, highest = min(lowest, sh.lowest), max(highest, sh.highest)
+	for _, pattern := range w.Patterns {
+		lowest, highest = min(lowest, pattern.Lowest), max(highest, pattern.Highest)
 	}
 	return lowest, min(highest, s.layout.Shape(scope).Height)
 }
 
 // gatherSlots returns a frame, which the caller pops, with slots of w worth up to goal.
-func (s *search) gatherSlots(scope layout.ID, w *want, tier int, goal int64, take bool) *frame {
-	f := s.push(w.only().wants, w.deep, take)
+func (s *search) gatherSlots(scope layout.ID, w *plan.Want, tier int, goal int64, take bool) *frame {
+	f := s.push(w.Only().Wants, w.Deep, take)
 	f.tier = tier
 	s.aimAt(&f.buckets[0], goal)
 	if s.hosts(scope, w, tier) {
@@ -42,37 +44,37 @@ func (s *search) gatherSlots(scope layout.ID, w *want, tier int, goal int64, tak
 }
 
 // simpleSlots is satisfy for a simple slot.
-func (s *search) simpleSlots(scope layout.ID, w *want, take bool) bool {
+func (s *search) simpleSlots(scope layout.ID, w *plan.Want, take bool) bool {
 	lowest, highest := s.tiers(scope, w)
 	if lowest > highest {
 		return false
 	}
 	if take {
 		before := s.checkpoint()
-		if s.fill(scope, w, w.min, w.top) >= w.min {
+		if s.fill(scope, w, w.Min, w.Max) >= w.Min {
 			return true
 		}
 		s.rollback(before)
 		// The lower tiers can waste whole pools, which the highest alone does not.
-		return s.variant.literal && lowest < highest && s.fillTier(scope, w, highest, w.min, w.top) >= w.min
+		return s.variant.OrderMatters && lowest < highest && s.fillTier(scope, w, highest, w.Min, w.Max) >= w.Min
 	}
 	defer s.pop()
-	goal := w.min
-	if s.variant.literal {
-		goal = w.top
+	goal := w.Min
+	if s.variant.OrderMatters {
+		goal = w.Max
 	}
-	return s.gatherSlots(scope, w, highest, goal, false).buckets[0].total >= w.min
+	return s.gatherSlots(scope, w, highest, goal, false).buckets[0].total >= w.Min
 }
 
 // fill takes slots of w worth up to most, and returns their weight. Below least, it may stop early.
-func (s *search) fill(scope layout.ID, w *want, least, most int64) (got int64) {
+func (s *search) fill(scope layout.ID, w *plan.Want, least, most int64) (got int64) {
 	lowest, highest := s.tiers(scope, w)
 	for tier := lowest; tier <= highest && got < most; tier++ {
 		var short int64
 		if tier == highest {
 			short = least - got
 		}
-		if w.simple() || len(w.shapes) > 1 {
+		if w.Simple() || len(w.Patterns) > 1 {
 			got += s.fillTier(scope, w, tier, short, most-got)
 		} else {
 			got += s.fillOneByOne(scope, w, tier, most-got)
@@ -81,13 +83,13 @@ func (s *search) fill(scope layout.ID, w *want, least, most int64) (got int64) {
 	return got
 }
 
-func (s *search) fillTier(scope layout.ID, w *want, tier int, least, most int64) (got int64) {
+func (s *search) fillTier(scope layout.ID, w *plan.Want, tier int, least, most int64) (got int64) {
 	f := s.gatherSlots(scope, w, tier, most, true)
 	defer s.pop()
 	b := &f.buckets[0]
 	need := min(b.total, most)
-	if w.simple() && w.min != w.top && least > 0 {
-		need, _ = w.count.Fit(need)
+	if w.Simple() && w.Min != w.Max && least > 0 {
+		need, _ = w.Count.Fit(need)
 		s.noteCount(w, need)
 	}
 	if need < max(least, 1) {
@@ -104,15 +106,15 @@ func (s *search) fillTier(scope layout.ID, w *want, tier int, least, most int64)
 		}
 	}
 	for _, c := range b.candidates[:n] {
-		if c.amount > 0 && !s.takeOffer(w.shapes[c.shape], c) {
+		if c.amount > 0 && !s.takeOffer(w.Patterns[c.pattern], c) {
 			return 0
 		}
 	}
 	return got
 }
 
-func (s *search) takeOffer(sh *shape, offer candidate) bool {
-	return s.takeSlot(sh, func() bool {
+func (s *search) takeOffer(pattern *plan.Pattern, offer candidate) bool {
+	return s.takeSlot(pattern, func() bool {
 		for i := offer.from; i < offer.to; i++ {
 			if !s.takeVertex(s.members[i]) {
 				return false
@@ -125,43 +127,45 @@ func (s *search) takeOffer(sh *shape, offer candidate) bool {
 // offerSlots adds the slots of a host to the frame's one bucket, and returns the best one's score.
 func (s *search) offerSlots(f *frame, link layout.ID) int64 {
 	b := &f.buckets[0]
-	if len(b.want.shapes) > 1 {
+	if len(b.want.Patterns) > 1 {
 		return s.offerMix(f, link)
 	}
-	parts := b.want.shapes[0].parts
+	parts := b.want.Patterns[0].Parts
 	wanted := b.goal
 	if f.mode == counting {
 		wanted -= b.credit
-	} else if f.mode == seekBest && (s.t.traits.WorstFirstSlots || s.variant.literal || s.t.traits.EverySlot && s.variant.plan.rules == simpleRules) {
-		wanted = unlimited // a later slot may be a better one
+	} else if f.mode == seekBest && (s.t.traits.WorstFirstSlots || s.variant.OrderMatters || s.t.traits.EverySlot && s.variant.plan.Rules == plan.Simple) {
+		wanted = sat.Unlimited // a later slot may be a better one
 	}
-	inner := s.push(parts.wants, parts.deep, f.mode != counting)
+	inner := s.push(parts.Wants, parts.Deep, f.mode != counting)
 	defer s.pop()
-	for i, part := range parts.wants {
+	for i, part := range parts.Wants {
 		pb := &inner.buckets[i]
 		// Rounding up to whole pools wastes less than the largest in each slot.
-		waste := part.info.Largest() - 1
-		s.aimAt(pb, times(plus(part.top, waste), wanted))
-		if pb.goal = times(part.top, wanted); !part.split {
-			pb.per = part.top
+		waste := part.Info.Largest() - 1
+		s.aimAt(pb, sat.Mul(sat.Add(part.Max, waste), wanted))
+		pb.goal = sat.Mul(part.Max, wanted)
+		if !part.Split {
+			pb.per = part.Max
 		}
 	}
 	s.walk(inner, s.cells[link].Real)
-	for i, part := range parts.wants {
+	for i, part := range parts.Wants {
 		// From here on, per is the amount in each slot.
 		pb := &inner.buckets[i]
 		var ok bool
-		if pb.per, ok = part.count.Fit(pb.total); !ok {
-			return barren
+		pb.per, ok = part.Count.Fit(pb.total)
+		if !ok {
+			return noOffer
 		}
 	}
 	if f.mode != counting {
 		return s.cutSlots(f, inner, link, wanted)
 	}
-	for i, part := range parts.wants {
+	for i, part := range parts.Wants {
 		pb := &inner.buckets[i]
-		if !part.split {
-			pb.per = divideUp(pb.per, pb.size) * pb.size
+		if !part.Split {
+			pb.per = sat.DivUp(pb.per, pb.size) * pb.size
 		}
 		wanted = min(wanted, pb.total/pb.per)
 	}
@@ -178,11 +182,11 @@ func (s *search) cutSlots(f, inner *frame, link layout.ID, wanted int64) (best i
 				return cmp.Or(solve.Compare(inner.excessOf(&a), inner.excessOf(&b)), cmp.Compare(a.score, b.score), cmp.Compare(a.key, b.key))
 			})
 		} else {
-			s.rank(inner, i, min(times(pb.per, wanted), pb.total), false)
+			s.rank(inner, i, min(sat.Mul(pb.per, wanted), pb.total), false)
 		}
 		pb.kept = 0 // from here on, how many are used up
 	}
-	best = barren
+	best = noOffer
 	for index := 0; int64(index) < wanted; index++ {
 		slot := candidate{amount: 1, link: link, from: int32(len(s.members))}
 		var excess solve.Cost
@@ -213,16 +217,17 @@ func (s *search) cutPart(inner *frame, index int, slot *candidate, excess *solve
 		if need == pb.per {
 			member.chosen = pb.per
 		}
-		if pb.want.split {
+		if pb.want.Split {
 			member.amount = min(member.amount, need)
 		}
-		if next.amount -= member.amount; next.amount == 0 {
+		next.amount -= member.amount
+		if next.amount == 0 {
 			pb.kept++
 		}
 		if next.excess != 0 {
 			*excess = excess.Plus(inner.excessOf(next), 1)
 		}
-		s.members, slot.score, need = append(s.members, member), plus(slot.score, next.score), need-member.amount
+		s.members, slot.score, need = append(s.members, member), sat.Add(slot.score, next.score), need-member.amount
 	}
 	return true
 }
@@ -242,12 +247,12 @@ func (s *search) offerSlot(f *frame, slot candidate, index int) {
 }
 
 // fillOneByOne takes up to most slots whose parts must be placed together, host by host.
-func (s *search) fillOneByOne(c layout.ID, w *want, tier int, most int64) (got int64) {
-	sh := w.shapes[0]
+func (s *search) fillOneByOne(c layout.ID, w *plan.Want, tier int, most int64) (got int64) {
+	pattern := w.Patterns[0]
 	var below func(c layout.ID, deep bool)
 	below = func(c layout.ID, deep bool) {
 		if s.hosts(c, w, tier) {
-			one := func() bool { return s.takeSlot(sh, func() bool { return s.satisfy(c, sh.parts, true) }) }
+			one := func() bool { return s.takeSlot(pattern, func() bool { return s.satisfy(c, pattern.Parts, true) }) }
 			for got < most && s.tentatively(true, one) {
 				got++
 			}
@@ -257,11 +262,11 @@ func (s *search) fillOneByOne(c layout.ID, w *want, tier int, most int64) (got i
 			return
 		}
 		ids := len(s.ids)
-		kids := s.byPolicy(c, sh.parts.wants[0])
+		kids := s.byPolicy(c, pattern.Parts.Wants[0])
 		for link := kids.next(); link != layout.Top && got < most; link = kids.next() {
 			s.visited++
-			if k := s.cells[link].Real; !s.cells[k].Leaf() && s.hasRoom(k, sh.parts.needs) && s.open(k) && s.claim(link) {
-				below(k, w.deep)
+			if k := s.cells[link].Real; !s.cells[k].Leaf() && s.hasRoom(k, pattern.Parts.Needs) && s.open(k) && s.reach(link) {
+				below(k, w.Deep)
 			}
 		}
 		s.ids = s.ids[:ids]

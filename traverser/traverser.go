@@ -1,7 +1,3 @@
-// Package traverser matches jobspecs against a graph, and keeps track of what each job holds.
-//
-// Matching only reads: [Traverser.Match] returns an [Allocation], and [Traverser.Commit] books it.
-// [Traverser.Run] does both. A Traverser has no clock, and equal calls give equal results.
 package traverser
 
 import (
@@ -13,6 +9,8 @@ import (
 	"github.com/slotwise/slotwise/policy"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // Rules says how much of the jobspec language is honoured.
@@ -69,7 +67,7 @@ type Traverser struct {
 	chooser policy.Chooser // the policy, if it is one
 
 	layout  *layout.Layout
-	machine *machine // as plans see it
+	machine *plan.Machine // as plans see it
 	filters filters
 	ledger  *ledger.Ledger
 	order   childOrder
@@ -86,7 +84,7 @@ type Traverser struct {
 func New(g *graph.Graph, options Options) (*Traverser, error) {
 	options.Subsystem = cmp.Or(options.Subsystem, graph.Containment)
 	options.Alternatives = cmp.Or(options.Alternatives, policy.DefaultSelector)
-	options.Horizon = min(cmp.Or(options.Horizon, defaultHorizon), unlimited)
+	options.Horizon = min(cmp.Or(options.Horizon, defaultHorizon), sat.Unlimited)
 	options.Steps = cmp.Or(options.Steps, defaultSteps)
 	options.Variants = cmp.Or(options.Variants, defaultVariants)
 	if options.Horizon < 0 || options.Steps < 0 || options.Variants < 0 {
@@ -153,13 +151,13 @@ func (t *Traverser) SetGraph(g *graph.Graph) error {
 	return nil
 }
 
-func (t *Traverser) describe() *machine {
+func (t *Traverser) describe() *plan.Machine {
 	l := t.layout
-	m := &machine{layout: l, selector: t.options.Alternatives, nodeExclusive: t.traits.NodeExclusive,
-		maxVariants: t.options.Variants, filterTypes: t.filters.named}
+	m := &plan.Machine{Layout: l, Selector: t.options.Alternatives, NodeExclusive: t.traits.NodeExclusive,
+		MaxVariants: t.options.Variants, FilterTypes: t.filters.named}
 	for c := range l.Upper {
 		if l.Cells[c].Flags&layout.Node != 0 {
-			m.nodeHeight = max(m.nodeHeight, l.Shape(c).Height)
+			m.NodeHeight = max(m.NodeHeight, l.Shape(c).Height)
 		}
 	}
 	return m
@@ -168,7 +166,8 @@ func (t *Traverser) describe() *machine {
 // SetDown marks a vertex down or up. Nothing at or below a down vertex is matched; jobs that are
 // there stay. A vertex that the graph does not have is ignored.
 func (t *Traverser) SetDown(v graph.Vertex, down bool) {
-	if delete(t.down, v); down && t.Graph().Has(v) {
+	delete(t.down, v)
+	if down && t.Graph().Has(v) {
 		t.down[v] = true
 	}
 	if c, bit := t.layout.CellOf(v); c != layout.Top {

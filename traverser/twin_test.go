@@ -122,7 +122,8 @@ func compareTwins(t *testing.T, d dice, g *graph.Graph, p policy.Policy, verdict
 		if live := slices.Sorted(maps.Keys(slow.jobs)); len(live) > 0 && d.IntN(4) == 0 {
 			victim := live[d.IntN(len(live))]
 			delete(slow.jobs, victim)
-			if log = append(log, fmt.Sprint("cancel ", victim)); fast.Cancel(victim) != nil {
+			log = append(log, fmt.Sprint("cancel ", victim))
+			if fast.Cancel(victim) != nil {
 				return "cannot cancel a live job"
 			}
 		}
@@ -150,7 +151,8 @@ func compareTwins(t *testing.T, d dice, g *graph.Graph, p policy.Policy, verdict
 				verdict = "reserved"
 			}
 		}
-		if verdicts[verdict]++; diff != "" {
+		verdicts[verdict]++
+		if diff != "" {
 			return strings.Join(log, "\n") + "\n(-plain +fast):\n" + diff
 		}
 	}

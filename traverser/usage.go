@@ -31,7 +31,8 @@ func (t *Traverser) Usage(v graph.Vertex) []Usage {
 	}
 	m.add(c, bit, above)
 	for typ := range m.usage {
-		if m.usage[typ].Type = t.Graph().Types()[typ]; len(t.layout.Types[typ].Units) == 1 {
+		m.usage[typ].Type = t.Graph().Types()[typ]
+		if len(t.layout.Types[typ].Units) == 1 {
 			m.usage[typ].Unit = t.layout.Types[typ].Units[0]
 		}
 	}
@@ -110,7 +111,8 @@ func (m *meter) addParts(c layout.ID, mask uint64, s states) {
 	u := &m.usage[cell.Type]
 	for left := mask &^ s.allocated; left != 0; left &= left - 1 {
 		i := bits.TrailingZeros64(left)
-		switch u.Allocated += now[i]; {
+		u.Allocated += now[i]
+		switch {
 		case s.down>>i&1 != 0:
 			u.Down -= now[i]
 		case s.reserved>>i&1 != 0:

@@ -3,6 +3,7 @@ package traverser
 import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // view is the policy's window on a traverser.
@@ -21,7 +22,8 @@ func (v *view) Above(vertex graph.Vertex, typ string) graph.Vertex {
 		c, _ = l.CellOf(vertex)
 	}
 	for names := l.Graph.Types(); c != layout.Top; {
-		if c = l.Cells[c].Parent; c != layout.Top && names[l.Cells[c].Type] == typ {
+		c = l.Cells[c].Parent
+		if c != layout.Top && names[l.Cells[c].Type] == typ {
 			return l.Cells[c].First
 		}
 	}
@@ -61,5 +63,5 @@ func (t *Traverser) freeBelow(c layout.ID, column int) int64 {
 func (s *search) score(link layout.ID, bit uint8) int64 {
 	s.view.link = link
 	score := s.t.options.Policy.Score(&s.view, s.cells[link].First+graph.Vertex(bit))
-	return min(max(score, -unlimited), unlimited)
+	return min(max(score, -sat.Unlimited), sat.Unlimited)
 }

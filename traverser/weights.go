@@ -101,7 +101,8 @@ func (o *childOrder) file(link layout.ID, amount int64, sign int) {
 	}
 	l := &levels[at]
 	l.bits[link/64-cell.Kids/64] ^= 1 << (link % 64)
-	if l.members += sign; l.members == 0 {
+	l.members += sign
+	if l.members == 0 {
 		o.spare = append(o.spare, l.bits)
 		o.levels[parent] = slices.Delete(levels, at, at+1)
 	}

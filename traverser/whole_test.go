@@ -41,7 +41,8 @@ func TestOnlyTheExclusiveAlternativeTakesItsVerticesWhole(t *testing.T) {
 			used[slot.Alternative] = true
 			var got int64
 			for _, share := range slot.Shares {
-				if shared[share.Vertex] += share.Amount; x.g.TypeName(share.Vertex) == "core" {
+				shared[share.Vertex] += share.Amount
+				if x.g.TypeName(share.Vertex) == "core" {
 					got++
 				}
 				if slot.Alternative == whole && slices.ContainsFunc(x.s.Children(share.Vertex), func(v graph.Vertex) bool { return held(a)[v] == 0 }) {

@@ -18,7 +18,8 @@ func TestWorkPerMatch(t *testing.T) {
 		allocations := testing.AllocsPerRun(matches-1, c.step)
 		after, _ := c.t.Visits()
 		visits := float64(after-before) / matches
-		if t.Logf("%s: %.0f visits, %.0f allocations", s.name, visits, allocations); visits > s.visits || allocations > s.allocations {
+		t.Logf("%s: %.0f visits, %.0f allocations", s.name, visits, allocations)
+		if visits > s.visits || allocations > s.allocations {
 			t.Errorf("%s: want at most %.0f visits and %.0f allocations", s.name, s.visits, s.allocations)
 		}
 	}

@@ -172,10 +172,12 @@ func (l *Ledger) markBusy(s Share, sign int32) {
 		*part += int64(sign) * s.Part
 		busy = *part > 0
 	}
-	if c.busy &^= s.Mask; busy {
+	c.busy &^= s.Mask
+	if busy {
 		c.busy |= s.Mask
 	}
-	if l.held[s.Cell/64] &^= 1 << (s.Cell % 64); c.busy == cell.Mask() && cell.Size == 1 {
+	l.held[s.Cell/64] &^= 1 << (s.Cell % 64)
+	if c.busy == cell.Mask() && cell.Size == 1 {
 		l.held[s.Cell/64] |= 1 << (s.Cell % 64)
 	}
 }
@@ -210,7 +212,8 @@ func (l *Ledger) Usage(b *Booking) []int64 {
 func (l *Ledger) SetDown(id layout.ID, mask uint64, down bool) {
 	c := &l.cells[id]
 	before := bits.OnesCount64(c.down)
-	if c.down &^= mask; down {
+	c.down &^= mask
+	if down {
 		c.down |= mask
 	}
 	c.stamp++

@@ -216,7 +216,8 @@ func (l *Ledger) CanStart(b *Booking) bool {
 			}
 		}
 		for c := s.Cell; c != layout.Root && l.layout.Cells[c].Flags&layout.Joined == 0; {
-			if c = l.layout.Cells[c].Parent; l.cells[c].busy != 0 {
+			c = l.layout.Cells[c].Parent
+			if l.cells[c].busy != 0 {
 				return false
 			}
 		}

@@ -47,7 +47,8 @@ func (t *timeline) change(l *Ledger, b *Booking, sign int32) {
 	if !t.live || len(b.Shares) == 0 {
 		return
 	}
-	if t.unread++; t.unread > 1024+len(l.accounts) {
+	t.unread++
+	if t.unread > 1024+len(l.accounts) {
 		*t = timeline{}
 		return
 	}

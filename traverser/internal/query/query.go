@@ -77,7 +77,8 @@ func (p *parser[T]) operand(depth int) (Test[T], error) {
 			return nil, fmt.Errorf("the parentheses are over the limit of %d levels", maxDepth)
 		}
 		test, err := p.sequence(depth + 1)
-		if token, p.rest = p.next(); err == nil && token != ")" {
+		token, p.rest = p.next()
+		if err == nil && token != ")" {
 			return nil, errors.New(`a "(" is never closed`)
 		}
 		return test, err

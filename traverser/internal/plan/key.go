@@ -1,4 +1,4 @@
-package traverser
+package plan
 
 import (
 	"encoding/binary"
@@ -9,8 +9,8 @@ import (
 	"github.com/slotwise/slotwise/jobspec"
 )
 
-// appendKey appends all that decides where a job fits, its duration aside. Jobspecs with equal keys share a plan.
-func appendKey(key []byte, spec *jobspec.Jobspec) []byte {
+// AppendKey appends all that decides where a job fits, its duration aside. Jobspecs with equal keys share a plan.
+func AppendKey(key []byte, spec *jobspec.Jobspec) []byte {
 	var constraint string
 	if spec.Constraint != nil {
 		constraint = spec.Constraint.String()

@@ -1,4 +1,4 @@
-package traverser
+package exact
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/internal/solve"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
 // When hosts make whole slots and nothing above them has a choice, all that matters about a host
@@ -20,11 +21,11 @@ type table struct {
 }
 
 func hostsSuffice(st *stock) bool {
-	return len(st.site.recipes) == 0 && !slices.ContainsFunc(st.units, func(u unit) bool { return u.kind.tooBig })
+	return len(st.position.productions) == 0 && !slices.ContainsFunc(st.branches, func(u branch) bool { return u.kind.tooBig })
 }
 
-func (s *exactSearch) solveByHosts(m *menu, w *want, st stock, enough, lightest int64) solution {
-	groups := groupUnits(st.units)
+func (s *Search) solveByHosts(m *model, w *plan.Want, st stock, enough, lightest int64) solution {
+	groups := groupBranches(st.branches)
 	var kinds []solve.Kind
 	var tables []*table
 	var members [][]int // by table: its groups
@@ -50,7 +51,7 @@ func (s *exactSearch) solveByHosts(m *menu, w *want, st stock, enough, lightest 
 	for g, group := range groups {
 		firsts[g+1], left[g] = firsts[g]+len(group.kind.options), group.count
 	}
-	found := solution{values: make([]int64, firsts[len(groups)]), mixes: [][]int64{make([]int64, len(w.shapes))}, status: status}
+	found := solution{values: make([]int64, firsts[len(groups)]), mixes: [][]int64{make([]int64, len(w.Patterns))}, status: status}
 	for i, t := range tables {
 		for o := 1; o < len(t.options); o++ {
 			for n, count := range t.mixes[o] {
@@ -67,11 +68,11 @@ func (s *exactSearch) solveByHosts(m *menu, w *want, st stock, enough, lightest 
 	return found
 }
 
-// optionWith returns the first option of k that has the given amounts of the given goods.
-func optionWith(k *kind, goods []int, amounts []int64) int {
+// optionWith returns the first option of k that has the given amounts of the given classes.
+func optionWith(k *kind, classes []int, amounts []int64) int {
 	return slices.IndexFunc(k.options, func(o option) bool {
-		for n, g := range goods {
-			if o.goods[g] < amounts[n] {
+		for n, g := range classes {
+			if o.classes[g] < amounts[n] {
 				return false
 			}
 		}
@@ -80,13 +81,13 @@ func optionWith(k *kind, goods []int, amounts []int64) int {
 }
 
 // tableOf returns nil if the budget runs out.
-func (s *exactSearch) tableOf(m *menu, w *want, k *kind, lightest int64) *table {
+func (s *Search) tableOf(m *model, w *plan.Want, k *kind, lightest int64) *table {
 	if t, ok := k.tables[lightest]; ok {
 		return t
 	}
-	b := tableBuilder{s: s, w: w, goods: m.demands[0], lightest: lightest, best: map[int64]tableRow{}, mix: make([]int64, len(w.shapes))}
-	for _, sh := range w.shapes {
-		b.cost = b.cost.Plus(sh.cost, 0)
+	b := tableBuilder{s: s, w: w, classes: m.demands[0], lightest: lightest, best: map[int64]tableRow{}, mix: make([]int64, len(w.Patterns))}
+	for _, pattern := range w.Patterns {
+		b.cost = b.cost.Plus(pattern.Cost, 0)
 	}
 	for _, o := range k.options {
 		if !b.try(o, 0, 0) {
@@ -105,7 +106,7 @@ func (s *exactSearch) tableOf(m *menu, w *want, k *kind, lightest int64) *table 
 		t = same
 	} else {
 		m.tables[string(key)] = t
-		s.bytes += len(t.options) * (100 + 16*len(w.shapes))
+		s.Bytes += len(t.options) * (100 + 16*len(w.Patterns))
 	}
 	if k.tables == nil {
 		k.tables = map[int64]*table{}
@@ -120,33 +121,33 @@ type tableRow struct {
 }
 
 type tableBuilder struct {
-	s        *exactSearch
-	w        *want
-	goods    []int
+	s        *Search
+	w        *plan.Want
+	classes  []int
 	lightest int64
 	best     map[int64]tableRow
 	mix      []int64
 	cost     solve.Cost
 }
 
-// try goes through the mixes within an option, from the rank-th thriftiest shape on.
+// try goes through the mixes within an option, from the rank-th cheapest pattern on.
 func (b *tableBuilder) try(o option, rank int, weight int64) bool {
-	if rank == len(b.w.shapes) {
+	if rank == len(b.w.Patterns) {
 		return true
 	}
-	i := b.w.thrifty[rank]
-	sh, most := b.w.shapes[i], o.goods[b.goods[i]]
-	if sh.weight < b.lightest {
+	i := b.w.ByCost[rank]
+	pattern, most := b.w.Patterns[i], o.classes[b.classes[i]]
+	if pattern.Weight < b.lightest {
 		most = 0
 	}
 	defer func() { b.mix[i] = 0 }()
 	for ; b.mix[i] <= most; b.mix[i]++ {
-		total := weight + b.mix[i]*sh.weight
+		total := weight + b.mix[i]*pattern.Weight
 		if b.mix[i] > 0 {
 			b.consider(total)
 		}
-		// Of equal weights, a costlier shape is of use only once the thriftier have run out.
-		if (b.w.enough > 0 || b.mix[i] == most) && !b.try(o, rank+1, total) || !b.s.budget.Spend(8+len(b.mix)) {
+		// Of equal weights, a costlier pattern is of use only once the cheaper have run out.
+		if (b.w.Enough > 0 || b.mix[i] == most) && !b.try(o, rank+1, total) || !b.s.budget.Spend(8+len(b.mix)) {
 			return false
 		}
 	}
@@ -156,7 +157,7 @@ func (b *tableBuilder) try(o option, rank int, weight int64) bool {
 func (b *tableBuilder) consider(weight int64) {
 	clear(b.cost)
 	for i, count := range b.mix {
-		for n, entry := range b.w.shapes[i].cost {
+		for n, entry := range b.w.Patterns[i].Cost {
 			b.cost[n] += float64(entry * float64(count))
 		}
 	}

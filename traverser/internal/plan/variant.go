@@ -1,35 +1,36 @@
-package traverser
+package plan
 
 import (
 	"slices"
 
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
-// choice is what tells the variants of a plan apart.
-type choice struct {
-	form  int           // an index into the plan's forms
-	fixed map[int]int64 // by entry: the value chosen from its range
-	mixes map[int]int64 // by entry: how many slots of that alternative there are
+// Choice is what tells the variants of a plan apart.
+type Choice struct {
+	Form  int           // an index into the plan's forms
+	Fixed map[int]int64 // by entry: the value chosen from its range
+	Mixes map[int]int64 // by entry: how many slots of that alternative there are
 }
 
-// compiled is a plan with its xor_slots chosen and some of its ranges fixed, as a tree of wants.
-type compiled struct {
-	top     *list
-	wants   int   // how many there are
-	refusal *note // why the rules refuse it, if they do
-	limit   bool  // the refusal is a limit's
-	open    []openRange
-	literal bool // the order of the walk can change what fits, so no shortcut is safe
-	erratic bool // a busier machine may fit it where a freer one does not
-	holds   bool // it has an exclusive request
+// Variant is a plan with its xor_slots chosen and some of its ranges fixed, as a tree of wants.
+type Variant struct {
+	Top          *List
+	Wants        int   // how many there are
+	Refusal      *Note // why the rules refuse it, if they do
+	Limit        bool  // the refusal is a limit's
+	Open         []OpenRange
+	OrderMatters bool // the order of the walk can change what fits, so no shortcut is safe
+	NonMonotone  bool // a busier machine may fit it where a freer one does not
+	Holds        bool // it has an exclusive request
 }
 
-// openRange is a range that takes one value for the whole job. Until fixed, it counts as its minimum.
-type openRange struct {
-	at            int
-	count         jobspec.Count
-	inAlternative bool
+// OpenRange is a range that takes one value for the whole job. Until fixed, it counts as its minimum.
+type OpenRange struct {
+	At            int
+	Count         jobspec.Count
+	InAlternative bool
 }
 
 // countForms returns how many lists expandXor would return.
@@ -37,12 +38,12 @@ func countForms(entries []*entry) int64 {
 	forms, choices := int64(1), int64(0)
 	for _, e := range entries {
 		if e.Type == jobspec.XorSlot {
-			choices = plus(choices, countForms(e.with))
+			choices = sat.Add(choices, countForms(e.with))
 		} else {
-			forms = times(forms, countForms(e.with))
+			forms = sat.Mul(forms, countForms(e.with))
 		}
 	}
-	return times(forms, max(choices, 1))
+	return sat.Mul(forms, max(choices, 1))
 }
 
 // longestForm returns the most entries that a list from expandXor has, at any depth.

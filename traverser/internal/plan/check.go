@@ -1,4 +1,4 @@
-package traverser
+package plan
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ type among struct {
 
 // checkList returns the first reason why entries mean nothing on this machine. It also notes the
 // plan's warnings and whole-subtree types.
-func (m *machine) checkList(p *plan, entries []*entry, in among) *note {
+func (m *Machine) checkList(p *Plan, entries []*entry, in among) *Note {
 	kinds := map[string]int{}
 	for _, e := range entries {
 		kinds[p.familyOf(e)]++
@@ -28,9 +28,9 @@ func (m *machine) checkList(p *plan, entries []*entry, in among) *note {
 		family := p.familyOf(e)
 		switch {
 		case e.Count.Min() < 1:
-			return &note{e.at, "the count is 0; use a whole number above 0"}
+			return &Note{e.at, "the count is 0; use a whole number above 0"}
 		case e.isSlot() && len(e.with) == 0:
-			return &note{e.at, "the slot is empty; list what it holds under \"with\""}
+			return &Note{e.at, "the slot is empty; list what it holds under \"with\""}
 		case !e.isSlot():
 			if problem := m.checkResource(p, e, in); problem != nil {
 				return problem
@@ -38,7 +38,7 @@ func (m *machine) checkList(p *plan, entries []*entry, in among) *note {
 		case family == jobspec.OrSlot:
 			first := entries[slices.IndexFunc(entries, func(e *entry) bool { return p.familyOf(e) == family })]
 			if (isRange(e.Count) || isRange(first.Count)) && e.Count.String() != first.Count.String() {
-				return &note{e.at, fmt.Sprintf("the count is %s, but the first alternative's is %s; "+
+				return &Note{e.at, fmt.Sprintf("the count is %s, but the first alternative's is %s; "+
 					"a range must be the same on all alternatives", e.Count, first.Count)}
 			}
 		}
@@ -53,9 +53,9 @@ func (m *machine) checkList(p *plan, entries []*entry, in among) *note {
 func isRange(c jobspec.Count) bool { return c.Min() != c.Max() }
 
 // familyOf returns the kind of alternatives that e belongs to among its siblings, or "".
-func (p *plan) familyOf(e *entry) string {
+func (p *Plan) familyOf(e *entry) string {
 	switch {
-	case e.Type == jobspec.Slot && p.rules == flexibleRules:
+	case e.Type == jobspec.Slot && p.Rules == Flexible:
 		return jobspec.OrSlot
 	case e.Type == jobspec.OrSlot || e.Type == jobspec.XorSlot:
 		return e.Type
@@ -63,23 +63,23 @@ func (p *plan) familyOf(e *entry) string {
 	return ""
 }
 
-func (m *machine) checkResource(p *plan, e *entry, in among) *note {
-	typ, known := m.layout.Graph.TypeNamed(e.Type)
+func (m *Machine) checkResource(p *Plan, e *entry, in among) *Note {
+	typ, known := m.Layout.Graph.TypeNamed(e.Type)
 	if !known {
-		if slices.Contains(m.filterTypes, e.Type) {
+		if slices.Contains(m.FilterTypes, e.Type) {
 			return nil
 		}
 		problem, misspelt := m.unknownType(e.Type)
 		if misspelt || !in.optional {
-			return &note{e.at, problem}
+			return &Note{e.at, problem}
 		}
-		p.warnings = append(p.warnings, note{e.at, fmt.Sprintf("the machine has no type %q, so this alternative is never used", e.Type)})
+		p.Warnings = append(p.Warnings, Note{e.at, fmt.Sprintf("the machine has no type %q, so this alternative is never used", e.Type)})
 		return nil
 	}
 	if e.Exclusivity == jobspec.Exclusive && !in.mixed {
-		p.whole[typ] = true
+		p.Whole[typ] = true
 	}
-	units := m.layout.Types[typ].Units
+	units := m.Layout.Types[typ].Units
 	if e.Unit == "" || len(units) == 0 || len(units) == 1 && units[0] == e.Unit {
 		return nil
 	}
@@ -87,19 +87,19 @@ func (m *machine) checkResource(p *plan, e *entry, in among) *note {
 	if len(units) == 1 && units[0] == "" {
 		has = fmt.Sprintf("the machine gives %q no unit", e.Type)
 	}
-	if p.rules != fullRules {
-		p.warnings = append(p.warnings, note{e.at, fmt.Sprintf("unit %q is ignored, and %s; -T full converts units", e.Unit, has)})
+	if p.Rules != Full {
+		p.Warnings = append(p.Warnings, Note{e.at, fmt.Sprintf("unit %q is ignored, and %s; -T full converts units", e.Unit, has)})
 	} else if _, ok := convert(1, e.Unit, units[0]); !ok || len(units) > 1 {
-		return &note{e.at, fmt.Sprintf("cannot convert unit %q: %s; use the machine's unit, or leave the unit out", e.Unit, has)}
+		return &Note{e.at, fmt.Sprintf("cannot convert unit %q: %s; use the machine's unit, or leave the unit out", e.Unit, has)}
 	}
 	return nil
 }
 
 // unknownType says what is wrong with a type's name, and whether it looks like a slip.
-func (m *machine) unknownType(name string) (problem string, misspelt bool) {
+func (m *Machine) unknownType(name string) (problem string, misspelt bool) {
 	var present []string
-	for typ, other := range m.layout.Graph.Types() {
-		if m.layout.Types[typ].Total > 0 {
+	for typ, other := range m.Layout.Graph.Types() {
+		if m.Layout.Types[typ].Total > 0 {
 			present = append(present, other)
 		}
 	}
@@ -111,12 +111,12 @@ func (m *machine) unknownType(name string) (problem string, misspelt bool) {
 	return fmt.Sprintf("the machine has no type %q; it has %q", name, present[:min(len(present), shown)]), false
 }
 
-func (m *machine) checkPrices(prices map[string]float64) string {
+func (m *Machine) checkPrices(prices map[string]float64) string {
 	for _, name := range slices.Sorted(maps.Keys(prices)) {
 		if price := prices[name]; price < 0 || math.IsNaN(price) || price > 1e100 {
 			return fmt.Sprintf("the price of %q is %v; use a number from 0 to 1e100", name, price)
 		}
-		if _, known := m.layout.Graph.TypeNamed(name); !known {
+		if _, known := m.Layout.Graph.TypeNamed(name); !known {
 			if problem, misspelt := m.unknownType(name); misspelt {
 				return problem
 			}

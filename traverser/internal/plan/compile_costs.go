@@ -1,4 +1,4 @@
-package traverser
+package plan
 
 import (
 	"math"
@@ -6,10 +6,11 @@ import (
 
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/policy"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // costOf asks the selector what one slot of an alternative costs.
-func (c *compiler) costOf(group []*entry, index int, s spelling) solve.Cost {
+func (c *compiler) costOf(group []*entry, index int, s flatSlot) solve.Cost {
 	var amounts []policy.Amount
 	for _, p := range s.parts {
 		amounts = c.addAmounts(amounts, p.entry, p.repeat)
@@ -26,11 +27,11 @@ func (c *compiler) costOf(group []*entry, index int, s spelling) solve.Cost {
 
 // addAmounts adds what repeat times e asks for. Of alternatives further down, it counts the cheapest.
 func (c *compiler) addAmounts(amounts []policy.Amount, e *entry, repeat int64) []policy.Amount {
-	amount := times(e.least(), repeat)
+	amount := sat.Mul(e.least(), repeat)
 	if !e.isSlot() {
 		a := policy.Amount{Type: e.Type, Amount: amount, Price: c.plan.prices[e.Type]}
-		if typ, ok := c.layout.Graph.TypeNamed(e.Type); ok {
-			info := &c.layout.Types[typ]
+		if typ, ok := c.Layout.Graph.TypeNamed(e.Type); ok {
+			info := &c.Layout.Types[typ]
 			if c.plan.prices == nil && info.Total > 0 {
 				a.Price = 1 / float64(info.Total)
 			}
@@ -56,7 +57,7 @@ func (c *compiler) addAmounts(amounts []policy.Amount, e *entry, repeat int64) [
 func mergeAmounts(amounts []policy.Amount, more ...policy.Amount) []policy.Amount {
 	for _, a := range more {
 		if i := slices.IndexFunc(amounts, func(b policy.Amount) bool { return b.Type == a.Type }); i >= 0 {
-			amounts[i].Amount = plus(amounts[i].Amount, a.Amount)
+			amounts[i].Amount = sat.Add(amounts[i].Amount, a.Amount)
 		} else {
 			amounts = append(amounts, a)
 		}

@@ -1,4 +1,4 @@
-package traverser
+package plan
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 )
 
 // An alternative that has alternatives further down, below a node say, has no one cost. Where
-// there are few ways to choose among those, each way becomes a shape of its own, with its own cost.
+// there are few ways to choose among those, each way becomes a pattern of its own, with its own cost.
 
 // maxSettled is how many such ways are worth it.
 const maxSettled = 12
@@ -29,8 +29,8 @@ func (c *compiler) settle(group []*entry) []settled {
 	var formWeights []int64
 	weights, enough, refusal := c.weigh(group, group[0].least())
 	for i, e := range group {
-		typ, known := c.layout.Graph.TypeNamed(e.Type)
-		if refusal != nil || isRange(e.Count) || !e.isSlot() && known && c.layout.Types[typ].Largest() > 1 {
+		typ, known := c.Layout.Graph.TypeNamed(e.Type)
+		if refusal != nil || isRange(e.Count) || !e.isSlot() && known && c.Layout.Types[typ].Largest() > 1 {
 			return nil
 		}
 		inside := c.settleList(e.with)
@@ -40,16 +40,16 @@ func (c *compiler) settle(group []*entry) []settled {
 		for _, form := range inside {
 			one := &entry{Resource: e.Resource, at: e.at, with: form.entries, alternative: i}
 			if len(group) > 1 {
-				var parts []spelt
+				var parts []flatPart
 				for _, part := range form.entries {
-					parts = append(parts, spelt{part, 1})
+					parts = append(parts, flatPart{part, 1})
 				}
-				form.cost = append(c.costOf(group, i, spelling{parts: parts}), form.cost...)
+				form.cost = append(c.costOf(group, i, flatSlot{parts: parts}), form.cost...)
 			}
 			forms, formWeights = append(forms, settled{[]*entry{one}, form.cost}), append(formWeights, weights[i])
 		}
 	}
-	mixes, all := leanMixes(formWeights, enough, maxSettled)
+	mixes, all := LeanMixes(formWeights, enough, maxSettled)
 	if !all {
 		return nil
 	}
@@ -102,18 +102,18 @@ func (c *compiler) hasChoice(entries []*entry) bool {
 }
 
 func (c *compiler) isAlternative(e *entry) bool {
-	return e.pin == 0 && (e.Type == jobspec.OrSlot || e.isSlot() && c.plan.rules == flexibleRules)
+	return e.pin == 0 && (e.Type == jobspec.OrSlot || e.isSlot() && c.plan.Rules == Flexible)
 }
 
 // pinned returns entries with each set of alternatives whose mix the variant has fixed replaced by that mix.
 func (c *compiler) pinned(entries []*entry) []*entry {
-	if len(c.choice.mixes) == 0 {
+	if len(c.choice.Mixes) == 0 {
 		return entries
 	}
 	var list []*entry
 	alternative := 0
 	for _, e := range entries {
-		count, fixed := c.choice.mixes[e.at]
+		count, fixed := c.choice.Mixes[e.at]
 		if !c.isAlternative(e) {
 			list = append(list, e)
 			continue

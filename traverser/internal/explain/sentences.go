@@ -1,4 +1,4 @@
-package traverser
+package explain
 
 import (
 	"fmt"
@@ -9,124 +9,125 @@ import (
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
-// speaker words the shortages of one jobspec.
-type speaker struct {
-	layout *layout.Layout
-	spec   *jobspec.Jobspec
-	idle   bool // they are those of the idle machine
-	atNow  bool
+// Speaker words the shortages of one jobspec.
+type Speaker struct {
+	Layout *layout.Layout
+	Spec   *jobspec.Jobspec
+	Idle   bool // they are those of the idle machine
+	AtNow  bool
 }
 
-// together words a type of which several requests need more than there is.
-func (d speaker) together(typ graph.Type, needed, offered int64) string {
-	need := d.amountOf(needed, &d.layout.Types[typ], d.layout.Graph.Types()[typ])
+// Together words a type of which several requests need more than there is.
+func (d Speaker) Together(typ graph.Type, needed, offered int64) string {
+	need := d.amountOf(needed, &d.Layout.Types[typ], d.Layout.Graph.Types()[typ])
 	return fmt.Sprintf(": they need %s, and the most on offer is %d", need, offered)
 }
 
-// resourceText words a shortfall of vertices.
-func (d speaker) resourceText(s shortage, w *want) string {
-	here, scope, of := s.here, s.scope, s.of
-	name := resourceAt(d.spec, w.at).Type
-	need := d.amountOf(s.needed, w.info, name)
-	if len(w.info.Sizes) == 0 {
+// ResourceText words a shortfall of vertices.
+func (d Speaker) ResourceText(s Shortage, w *plan.Want) string {
+	here, scope, of := s.Here, s.Scope, s.Of
+	name := plan.ResourceAt(d.Spec, w.At).Type
+	need := d.amountOf(s.Needed, w.Info, name)
+	if len(w.Info.Sizes) == 0 {
 		return fmt.Sprintf("the job needs %s, and the machine has none", need)
 	}
-	if w.with != nil && !w.info.Inner {
+	if w.With != nil && !w.Info.Inner {
 		return fmt.Sprintf("the job asks for something inside each %s, but %s have nothing inside", text.Printable(name), plural(name))
 	}
-	if scope == layout.Top || scope == layout.Root && of.slot {
+	if scope == layout.Top || scope == layout.Root && of.Slot {
 		who := "the job"
-		if of.slot {
+		if of.Slot {
 			who = "each slot"
 		}
-		return fmt.Sprintf("%s needs %s; %s%s", who, need, d.only(s.offered), here.passedOver(name))
+		return fmt.Sprintf("%s needs %s; %s%s", who, need, d.only(s.Offered), here.passedOver(name))
 	}
-	host := text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type])
+	host := text.Printable(d.Layout.Graph.Types()[d.Layout.Cells[scope].Type])
 	sentence := fmt.Sprintf("each %s needs %s", host, need)
-	if of.slot {
+	if of.Slot {
 		sentence = fmt.Sprintf("each slot needs %s from one %s", need, host)
 	}
 	among := ""
-	if of.others {
+	if of.Others {
 		among = "among the others, "
-	} else if of.narrowed {
+	} else if of.Narrowed {
 		among = "of those that have the rest, "
 	}
 	noOne := "no " + host
-	if of.others {
+	if of.Others {
 		noOne = "no other " + host
-	} else if of.narrowed {
+	} else if of.Narrowed {
 		noOne += " that has the rest"
 	}
 	switch {
-	case here.absence == deeper:
+	case here.Absence == Deeper:
 		return fmt.Sprintf("%s; %s has any directly below it, and every level in between must be named", sentence, noOne)
-	case here.absence == nowhere:
+	case here.Absence == Nowhere:
 		return fmt.Sprintf("%s; %s has any", sentence, noOne)
-	case d.idle && w.with == nil && here.count[excluded] == 0:
-		return fmt.Sprintf("%s; %sthe largest has %d", sentence, among, s.offered)
-	case s.offered == 0 && here.count[down]+here.count[downInside]+here.count[excluded]+here.count[tooSmall] == 0:
+	case d.Idle && w.With == nil && here.Count[Excluded] == 0:
+		return fmt.Sprintf("%s; %sthe largest has %d", sentence, among, s.Offered)
+	case s.Offered == 0 && here.Count[Down]+here.Count[DownInside]+here.Count[Excluded]+here.Count[TooSmall] == 0:
 		return fmt.Sprintf("%s; %s has any free", sentence, noOne)
 	}
-	return fmt.Sprintf("%s; %sthe most on offer is %d, in %s%s", sentence, among, s.offered, text.Printable(s.where), here.passedOver(name))
+	return fmt.Sprintf("%s; %sthe most on offer is %d, in %s%s", sentence, among, s.Offered, text.Printable(s.Where), here.passedOver(name))
 }
 
-// slotText words a shortfall of slots. With absent, nothing could host one.
-func (d speaker) slotText(s shortage, sh *shape, absent bool) string {
-	here, scope, of := s.here, s.scope, s.of
+// SlotText words a shortfall of slots. With absent, nothing could host one.
+func (d Speaker) SlotText(s Shortage, pattern *plan.Pattern, absent bool) string {
+	here, scope, of := s.Here, s.Scope, s.Of
 	if absent {
 		var names []string
-		for _, part := range sh.parts.resources {
-			name := resourceAt(d.spec, part.at).Type
-			if len(part.info.Sizes) == 0 {
-				return fmt.Sprintf("each slot needs %s, and the machine has none", d.amountOf(part.min, part.info, name))
+		for _, part := range pattern.Parts.Resources {
+			name := plan.ResourceAt(d.Spec, part.At).Type
+			if len(part.Info.Sizes) == 0 {
+				return fmt.Sprintf("each slot needs %s, and the machine has none", d.amountOf(part.Min, part.Info, name))
 			}
 			names = append(names, plural(name))
 		}
 		where := "in the machine"
 		if scope != layout.Top {
-			where = "at or just below any " + text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type])
+			where = "at or just below any " + text.Printable(d.Layout.Graph.Types()[d.Layout.Cells[scope].Type])
 		}
 		return fmt.Sprintf("each slot needs %s from one parent, and there is no such parent %s", listOf(names), where)
 	}
-	need, hosts := counted(s.needed, "slot"), here.passedOver(d.layout.Graph.Types()[here.typ])
+	need, hosts := counted(s.Needed, "slot"), here.passedOver(d.Layout.Graph.Types()[here.Type])
 	if scope == layout.Top {
-		return fmt.Sprintf("the job needs %s; %s%s", need, d.only(s.offered), hosts)
+		return fmt.Sprintf("the job needs %s; %s%s", need, d.only(s.Offered), hosts)
 	}
 	among := ""
-	if of.others {
+	if of.Others {
 		among = "among the others, "
 	}
 	return fmt.Sprintf("each %s needs %s; %sthe most on offer is %d, in %s%s",
-		text.Printable(d.layout.Graph.Types()[d.layout.Cells[scope].Type]), need, among, s.offered, text.Printable(s.where), hosts)
+		text.Printable(d.Layout.Graph.Types()[d.Layout.Cells[scope].Type]), need, among, s.Offered, text.Printable(s.Where), hosts)
 }
 
-func (d speaker) only(offered int64) string {
+func (d Speaker) only(offered int64) string {
 	when := "now"
-	if !d.atNow {
+	if !d.AtNow {
 		when = "at that time"
 	}
 	switch {
-	case offered == 0 && d.idle:
+	case offered == 0 && d.Idle:
 		return "the machine can give none"
 	case offered == 0:
 		return "none can be had " + when
-	case d.idle:
+	case d.Idle:
 		return fmt.Sprintf("the machine can give only %d", offered)
 	}
 	return fmt.Sprintf("only %d can be had %s", offered, when)
 }
 
 // passedOver returns, for example, " (2 nodes are down and 5 are busy)", or "".
-func (t tally) passedOver(typ string) string {
+func (t Tally) passedOver(typ string) string {
 	noun := typ
 	if uncountable[typ] {
 		noun += " pool"
 	}
 	var parts []string
-	for i, n := range []int64{t.count[down], t.count[downInside], t.count[busy], t.count[excluded], t.count[tooSmall]} {
+	for i, n := range []int64{t.Count[Down], t.Count[DownInside], t.Count[Busy], t.Count[Excluded], t.Count[TooSmall]} {
 		if n == 0 {
 			continue
 		}
@@ -148,7 +149,7 @@ func (t tally) passedOver(typ string) string {
 var uncountable = map[string]bool{"memory": true, "storage": true, "power": true, "bandwidth": true, "cache": true}
 
 // amountOf returns, for example, "20 cores" or "64 GB of memory".
-func (d speaker) amountOf(n int64, info *layout.TypeInfo, name string) string {
+func (d Speaker) amountOf(n int64, info *layout.TypeInfo, name string) string {
 	if len(info.Units) == 1 && info.Units[0] != "" {
 		return fmt.Sprintf("%d %s of %s", n, text.Printable(info.Units[0]), text.Printable(name))
 	}
@@ -182,15 +183,15 @@ func listOf(items []string) string {
 	return strings.Join(items, "")
 }
 
-func alternativeName(sh *shape) string {
-	if sh.label == "" {
-		return fmt.Sprintf("alternative %d", sh.alternative+1)
+func AlternativeName(pattern *plan.Pattern) string {
+	if pattern.Label == "" {
+		return fmt.Sprintf("alternative %d", pattern.Alternative+1)
 	}
-	return fmt.Sprintf("alternative %d (%q)", sh.alternative+1, sh.label)
+	return fmt.Sprintf("alternative %d (%q)", pattern.Alternative+1, pattern.Label)
 }
 
-// inWords returns a length of time such as "2h 5m".
-func inWords(seconds int64) string {
+// InWords returns a length of time such as "2h 5m".
+func InWords(seconds int64) string {
 	var parts []string
 	for i, size := range []int64{86400, 3600, 60, 1} {
 		if seconds >= size {

@@ -1,8 +1,10 @@
-package traverser
+package plan
 
 import (
 	"math/big"
 	"strings"
+
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // bytesIn returns the size of a unit from B to PiB. KB is 1,000 bytes and KiB is 1,024.
@@ -40,7 +42,7 @@ func convert(amount int64, from, to string) (int64, bool) {
 	n := big.NewInt(amount)
 	n.Mul(n, big.NewInt(fromSize)).Add(n, big.NewInt(toSize-1)).Quo(n, big.NewInt(toSize))
 	if !n.IsInt64() {
-		return unlimited, true
+		return sat.Unlimited, true
 	}
-	return min(n.Int64(), unlimited), true
+	return min(n.Int64(), sat.Unlimited), true
 }

@@ -1,42 +1,43 @@
-package traverser
+package plan
 
 import (
 	"slices"
 
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
+	"github.com/slotwise/slotwise/traverser/internal/sat"
 )
 
 // needs returns the least of each type that must be free for w.
-func (c *compiler) needs(w *want) []ledger.Need {
-	if !w.isSlot() {
-		info := w.info
+func (c *compiler) needs(w *Want) []ledger.Need {
+	if !w.IsSlot() {
+		info := w.Info
 		if len(info.Sizes) == 0 {
 			return nil
 		}
 		var needs []ledger.Need
 		if info.Column >= 0 {
-			needs = []ledger.Need{{Column: info.Column, Amount: w.min}}
+			needs = []ledger.Need{{Column: info.Column, Amount: w.Min}}
 		}
-		if w.with == nil {
+		if w.With == nil {
 			return needs
 		}
-		return addNeeds(needs, w.with.needs, divideUp(w.min, info.Largest()))
+		return addNeeds(needs, w.With.Needs, sat.DivUp(w.Min, info.Largest()))
 	}
-	// Any mix needs at least what the thriftiest alternative would, type by type.
+	// Any mix needs at least what the cheapest alternative would, type by type.
 	var least []ledger.Need
-	for i, sh := range w.shapes {
-		needs := addNeeds(nil, sh.parts.needs, w.weightFor(w.min)/sh.weight)
+	for i, pattern := range w.Patterns {
+		needs := addNeeds(nil, pattern.Parts.Needs, w.WeightFor(w.Min)/pattern.Weight)
 		if i == 0 {
 			least = needs
 		}
 		for n := range least {
-			least[n].Amount = min(least[n].Amount, amountIn(needs, least[n].Column))
+			least[n].Amount = min(least[n].Amount, AmountIn(needs, least[n].Column))
 		}
 	}
 	return slices.DeleteFunc(least, func(n ledger.Need) bool { return n.Amount == 0 })
 }
 
-func amountIn(needs []ledger.Need, column int) int64 {
+func AmountIn(needs []ledger.Need, column int) int64 {
 	for _, n := range needs {
 		if n.Column == column {
 			return n.Amount
@@ -52,13 +53,13 @@ func addNeeds(needs, more []ledger.Need, repeat int64) []ledger.Need {
 		if i < 0 {
 			i, needs = len(needs), append(needs, ledger.Need{Column: m.Column})
 		}
-		needs[i].Amount = plus(needs[i].Amount, times(m.Amount, repeat))
+		needs[i].Amount = sat.Add(needs[i].Amount, sat.Mul(m.Amount, repeat))
 	}
 	return needs
 }
 
-// covers reports whether totals, less what is used, leave room for the needs.
-func covers(totals, used []int64, needs []ledger.Need) bool {
+// Covers reports whether totals, less what is used, leave room for the needs.
+func Covers(totals, used []int64, needs []ledger.Need) bool {
 	for _, n := range needs {
 		free := totals[n.Column]
 		if used != nil {
