@@ -81,6 +81,9 @@ type Locality struct {
 	// Labels puts the slot under the rules that its job's slots state for these labels.
 	Labels []string `json:"labels,omitempty"`
 	Rules  []Rule   `json:"rules,omitempty"`
+	// Worker pins the slot to the worker with this id. The request waits until that one is
+	// registered and has room, and starts no other.
+	Worker string `json:"worker,omitempty"`
 }
 
 // Validate reports an empty entry, a malformed rule, or more than 1,024 preferred workers, 64 labels

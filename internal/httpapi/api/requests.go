@@ -38,6 +38,7 @@ type Locality struct {
 	Preferred []string `json:"preferred,omitempty"`
 	Labels    []string `json:"labels,omitempty"`
 	Rules     []Rule   `json:"rules,omitempty"`
+	Worker    string   `json:"worker,omitempty"` // pins the slot to the worker with this id
 }
 
 // Rule keeps slots together or apart. It converts to and from slots.Rule.

@@ -639,6 +639,7 @@ components:
           type: object
           additionalProperties: false
           properties:
+            worker: {type: string, description: "Pins the slot to the worker with this id, for which it then waits."}
             preferred: {type: array, description: Workers or nodes., maxItems: 1024, items: {type: string}}
             labels: {type: array, maxItems: 64, items: {type: string}}
             rules: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/Rule"}}

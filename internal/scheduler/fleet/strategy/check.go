@@ -131,7 +131,9 @@ func (c *checker) checkPlacement(p slots.Placement, t tier) error {
 	if err != nil {
 		return err
 	}
-	switch {
+	switch pin := c.demands[i].Locality.Worker; {
+	case pin != "" && (pin != worker.ID || p.Worker >= len(c.snap.Workers)):
+		return fmt.Errorf("it is pinned to worker %q, not %q", pin, worker.ID)
 	case worker.Blocked:
 		return fmt.Errorf("worker %q is blocked", worker.ID)
 	case t == granted && worker.State == slots.WorkerPending:

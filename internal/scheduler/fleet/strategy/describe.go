@@ -16,11 +16,11 @@ func Describe(snap slots.Snapshot, demands []slots.Demand, decision slots.Decisi
 		return nil
 	}
 	book, index := newRuleBook(snap.Workers, demands), indexByID(demands)
-	byID := preferredWorkers(snap.Workers, demands)
+	byID := namedWorkers(snap.Workers, demands)
 	grants := make([]Grant, len(decision.Placements))
 	for k, p := range decision.Placements {
 		i := index[p.Demand]
-		grants[k].Locality = locality(snap.Workers, byID, demands[i].Locality.Preferred, p.Worker)
+		grants[k].Locality = locality(snap.Workers, byID, demands[i].Locality, p.Worker)
 		for _, b := range book.of[i] {
 			if b.brokenBy(p.Worker) {
 				grants[k].Broken = append(grants[k].Broken, b.rule)
@@ -31,12 +31,15 @@ func Describe(snap slots.Snapshot, demands []slots.Demand, decision slots.Decisi
 	return grants
 }
 
-func locality(workers []slots.Worker, byID map[string]int, preferred []string, w int) string {
-	if len(preferred) == 0 {
+func locality(workers []slots.Worker, byID map[string]int, l slots.Locality, w int) string {
+	if len(l.Preferred) == 0 && l.Worker != "" {
+		return slots.LocalityLocal
+	}
+	if len(l.Preferred) == 0 {
 		return slots.LocalityUnconstrained
 	}
 	result, here := slots.LocalityNonLocal, workers[w].Place[slots.LevelNode]
-	for _, name := range preferred {
+	for _, name := range l.Preferred {
 		node := name
 		if v := byID[name]; v == w {
 			return slots.LocalityLocal

@@ -60,10 +60,13 @@ func fitsFree(w slots.Worker, d slots.Demand) bool {
 	return slices.ContainsFunc(d.Profiles, func(p slots.Profile) bool { return p.Fits(w.Free) })
 }
 
-// CouldHold reports whether the worker, if emptied, would be large enough for the demand, and has a
-// known place at the level of each hard rule that the demand states. It looks neither at the worker's
-// state nor at where the job's other slots lie.
+// CouldHold reports whether the worker, if emptied, would be large enough for the demand, is the one
+// that it is pinned to, if any, and has a known place at the level of each hard rule that the demand
+// states. It looks neither at the worker's state nor at where the job's other slots lie.
 func CouldHold(w slots.Worker, d slots.Demand) bool {
+	if d.Locality.Worker != "" && d.Locality.Worker != w.ID {
+		return false
+	}
 	w.Free = w.Total
 	return fitsFree(w, d) && !slices.ContainsFunc(d.Locality.Rules, func(rule slots.Rule) bool {
 		return rule.Hard && rule.Level != slots.LevelWorker && w.Place[rule.Level] == ""

@@ -51,10 +51,16 @@ type item struct {
 	shapes  []shape       // best first; none if the item can lie nowhere
 	bonds   []*bond       // once for each demand that they bind
 	favour  map[int]int64 // the preference score of each worker that has one
+	pin     int           // the only worker that it may lie on, or unpinned, or pinnedToAbsent
 	tasks   int
 	least   amounts // no shape takes less, on any worker
 	size    float64 // the dominant share of the first shape
 }
+
+const (
+	unpinned       = -1
+	pinnedToAbsent = -2 // to an id that no worker has, or to two different ones
+)
 
 // unit is a set of items that are placed all or none.
 type unit struct {
@@ -72,9 +78,9 @@ func largerFirst(a, b *item) int  { return cmp.Compare(b.size, a.size) }
 func heavierFirst(a, b *item) int { return cmp.Compare(b.tasks, a.tasks) }
 func olderFirst(a, b *item) int   { return cmp.Compare(a.index, b.index) }
 
-// acceptsNewWorker reports whether the hard rules let the item lie on an empty worker of unknown place.
+// acceptsNewWorker reports whether its pin and the hard rules let the item lie on an empty worker of unknown place.
 func (it *item) acceptsNewWorker() bool {
-	return !slices.ContainsFunc(it.bonds, func(b *bond) bool {
+	return it.pin == unpinned && !slices.ContainsFunc(it.bonds, func(b *bond) bool {
 		return b.rule.Hard && (!b.level.isWorker || b.same && b.members > 0)
 	})
 }
@@ -109,7 +115,7 @@ func (r *round) groupDemands(book *ruleBook, together partition) {
 		d := &r.demands[i]
 		it := r.members[oneWorker.find(i)].item
 		if it == nil {
-			it = &item{index: len(r.items), job: d.Job}
+			it = &item{index: len(r.items), job: d.Job, pin: unpinned}
 			if oldest := r.members[together.find(i)].item; oldest != nil {
 				it.unit = oldest.unit
 			} else {
@@ -236,9 +242,22 @@ func (r *round) measureItems() {
 	}
 }
 
+// pinItems sets the items' pins.
+func (r *round) pinItems(byID map[string]int) {
+	for i := range r.demands {
+		id, it := r.demands[i].Locality.Worker, r.members[i].item
+		switch w := byID[id]; {
+		case id == "":
+		case w < 0 || it.pin != unpinned && it.pin != w:
+			it.pin = pinnedToAbsent
+		default:
+			it.pin = w
+		}
+	}
+}
+
 // scorePreferences sets the items' favour.
-func (r *round) scorePreferences(book *ruleBook) {
-	byID := preferredWorkers(r.snap.Workers, r.demands)
+func (r *round) scorePreferences(book *ruleBook, byID map[string]int) {
 	if len(byID) == 0 {
 		return
 	}
@@ -263,12 +282,15 @@ func (r *round) scorePreferences(book *ruleBook) {
 	}
 }
 
-// preferredWorkers maps each name that a demand prefers to the worker with that id, or to -1.
-func preferredWorkers(workers []slots.Worker, demands []slots.Demand) map[string]int {
+// namedWorkers maps each name that a demand prefers, or is pinned to, to the worker with that id, or to -1.
+func namedWorkers(workers []slots.Worker, demands []slots.Demand) map[string]int {
 	byID := map[string]int{}
 	for i := range demands {
 		for _, name := range demands[i].Locality.Preferred {
 			byID[name] = -1
+		}
+		if id := demands[i].Locality.Worker; id != "" {
+			byID[id] = -1
 		}
 	}
 	for w := 0; w < len(workers) && len(byID) > 0; w++ {

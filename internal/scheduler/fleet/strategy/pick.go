@@ -17,10 +17,13 @@ func (a candidate) compare(b candidate) int {
 		cmp.Compare(a.key, b.key), cmp.Compare(a.worker, b.worker))
 }
 
-// admits reports whether an item may take a seat: there is room, and no claim or hard rule is against it.
+// admits reports whether an item may take a seat: there is room, and no pin, claim or hard rule is against it.
 func (r *round) admits(it *item, s seat) bool {
 	r.steps++
 	w := s.worker
+	if it.pin != unpinned && it.pin != w {
+		return false
+	}
 	if r.class[w] == blocked || s.tier == granted && r.class[w] != registered ||
 		!fits(it.shapes[s.shape].need, r.free.row(w), r.share.row(w)) {
 		return false
@@ -102,6 +105,12 @@ func (p *picker) considerAnchor(b *bond) {
 // out, then asks the index for one that breaks no more soft rules than all must.
 func (p *picker) bestWorker() int {
 	r, it := p.round, p.item
+	if it.pin != unpinned {
+		if it.pin != pinnedToAbsent {
+			p.consider(it.pin)
+		}
+		return p.best.worker
+	}
 	if i := slices.IndexFunc(it.bonds, func(b *bond) bool { return b.ties() && b.members > 0 }); i >= 0 {
 		p.considerAnchor(it.bonds[i])
 		return p.best.worker

@@ -92,6 +92,11 @@ func randomRound(seed, maxWorkers, maxDemands int) (slots.Snapshot, []slots.Dema
 		d.Job, d.Bulk = oneOf(g, "j", "j", "j", "k"), oneOf(g, "", "", "", fmt.Sprint("b", i/4))
 		d.Locality, d.Tasks, d.NoNewWorkers = g.locality(len(totals)), g.IntN(4), g.chance(12)
 	}
+	for i := range list {
+		if seed%3 == 0 && g.chance(3) {
+			list[i].Locality.Worker = fmt.Sprint("w", g.IntN(len(totals)+1))
+		}
+	}
 	return snap, list
 }
 

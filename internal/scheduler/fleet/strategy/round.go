@@ -83,7 +83,9 @@ func newRound(snap *slots.Snapshot, demands []slots.Demand) *round {
 	r.claims = newClaims(snap.Workers, demands, together)
 	r.groupDemands(book, together)
 	r.measureItems()
-	r.scorePreferences(book)
+	byID := namedWorkers(snap.Workers, demands)
+	r.pinItems(byID)
+	r.scorePreferences(book, byID)
 	r.seats = slices.Repeat([]seat{noSeat}, len(r.items))
 	if snap.Mode == slots.BalanceTasks && len(demands) > 0 {
 		r.countTasks()

@@ -81,7 +81,7 @@ func (s *search) endsUnit(i int) bool {
 	return i+1 == len(s.items) || s.items[i+1].unit != s.items[i].unit
 }
 
-func (it *item) plain() bool { return len(it.bonds) == 0 && len(it.favour) == 0 }
+func (it *item) plain() bool { return it.pin == unpinned && len(it.bonds) == 0 && len(it.favour) == 0 }
 
 func interchangeable(a, b *item) bool {
 	alone := len(a.unit.items) == 1 && len(b.unit.items) == 1 && a.unit.nowOrNever == b.unit.nowOrNever
