@@ -78,7 +78,7 @@ func (l *loader) addNode(n *jgfdoc.Node) error {
 	if v == graph.None {
 		v = l.paths.place(n, graph.Vertex(l.b.Len()))
 	}
-	l.vertexOf = append(l.vertexOf, v)
+	l.vertexOf = push(l.vertexOf, v)
 	if int(v) < l.b.Len() {
 		return nil
 	}
@@ -86,7 +86,8 @@ func (l *loader) addNode(n *jgfdoc.Node) error {
 		Type: n.Type, Basename: n.Basename, Name: l.paths.name(n), ID: n.ID, UniqID: n.UniqID, Rank: n.Rank,
 		Size: n.Size, Unit: n.Unit, Down: n.Down, Properties: n.Properties,
 	})
-	for _, p := range n.Paths {
+	for i := range n.Paths {
+		p := &n.Paths[i]
 		l.b.DeclareSubsystem(p.Subsystem)
 		if p.IsRoot() {
 			l.b.SetRoot(p.Subsystem, v)

@@ -16,9 +16,11 @@ type pathTable struct {
 	current    []path // those of the node that was placed last
 
 	// Few files repeat a path. Until one does, a bit for each path saves a map entry for each vertex.
-	seen   map[path]uint64 // by the dir, and the end divided by 64
-	ranks  []int32         // from the first new vertex on
-	owners map[address]graph.Vertex
+	seen     map[path]uint64 // by the dir, and the end divided by 64
+	openWord path            // the entry of seen that was used last, which siblings share
+	openBits uint64          // its value, which seen does not have yet
+	ranks    []int32         // from the first new vertex on
+	owners   map[address]graph.Vertex
 }
 
 // path is a text cut after its last slash. The zero value is no path.
@@ -41,6 +43,9 @@ type place struct {
 	endsInName bool
 }
 
+// nowhere is the place of a vertex that is not in the subsystem.
+var nowhere = place{parent: graph.None}
+
 func newPathTable(firstNew graph.Vertex) *pathTable {
 	return &pathTable{firstNew: firstNew, dirs: newInterner(), ends: newInterner(), seen: map[path]uint64{}}
 }
@@ -48,17 +53,19 @@ func newPathTable(firstNew graph.Vertex) *pathTable {
 // place returns the earlier vertex that n stands for. If there is none, it gives n's paths to next.
 func (t *pathTable) place(n *jgfdoc.Node, next graph.Vertex) graph.Vertex {
 	t.current = t.current[:0]
-	for _, p := range n.Paths {
-		dir, end := jgfdoc.SplitPath(p.Text)
+	for i := range n.Paths {
+		dir, end := jgfdoc.SplitPath(n.Paths[i].Text)
 		parts := path{t.dirs.number(dir), t.ends.number(end)}
 		t.note(parts)
 		// A rank beyond 32 bits is left for the builder to refuse.
-		if v, taken := t.owners[address{parts, int32(n.Rank)}]; taken && int64(int32(n.Rank)) == n.Rank {
-			return v
+		if t.owners != nil && int64(int32(n.Rank)) == n.Rank {
+			if v, taken := t.owners[address{parts, int32(n.Rank)}]; taken {
+				return v
+			}
 		}
 		t.current = append(t.current, parts)
 	}
-	t.ranks = append(t.ranks, int32(n.Rank))
+	t.ranks = push(t.ranks, int32(n.Rank))
 	for i, parts := range t.current {
 		if t.owners != nil {
 			t.owners[address{parts, int32(n.Rank)}] = next
@@ -75,8 +82,12 @@ func (t *pathTable) note(p path) {
 		return
 	}
 	word, bit := path{p.dir, p.end / 64}, uint64(1)<<(p.end%64)
-	if bits := t.seen[word]; bits&bit == 0 {
-		t.seen[word] = bits | bit
+	if word != t.openWord {
+		t.seen[t.openWord] = t.openBits
+		t.openWord, t.openBits = word, t.seen[word]
+	}
+	if t.openBits&bit == 0 {
+		t.openBits |= bit
 		return
 	}
 	t.owners = map[address]graph.Vertex{}
@@ -88,7 +99,11 @@ func (t *pathTable) note(p path) {
 }
 
 // name returns the name of the node that was placed last, without a copy if a path ends in it.
+// It is "" if the builder would give the same.
 func (t *pathTable) name(n *jgfdoc.Node) string {
+	if n.UsualName {
+		return ""
+	}
 	if len(t.current) > 0 {
 		if end := t.ends.texts[t.current[0].end]; end == string(n.Name) {
 			return end
@@ -112,7 +127,7 @@ func (t *pathTable) at(subsystem string, v graph.Vertex) *place {
 	}
 	s := t.subsystems[i]
 	for len(s.places) <= int(v-t.firstNew) {
-		s.places = append(s.places, place{parent: graph.None})
+		s.places = push(s.places, nowhere)
 	}
 	return &s.places[v-t.firstNew]
 }
@@ -128,7 +143,7 @@ func (t *pathTable) link(subsystem string, parent, child graph.Vertex) {
 func (t *pathTable) giveUnusual(b *graph.Builder) {
 	for _, s := range t.subsystems {
 		for i, at := range s.places {
-			if outside := at == (place{parent: graph.None}); !outside && !t.followsParent(s, at) {
+			if at != nowhere && !t.followsParent(s, at) {
 				b.SetPath(s.subsystem, t.firstNew+graph.Vertex(i), t.dirs.texts[at.dir]+t.ends.texts[at.end])
 			}
 		}
@@ -150,6 +165,14 @@ func (t *pathTable) followsParent(s *placement, at place) bool {
 	return ok && end == t.ends.texts[above.end]
 }
 
+// push is append, but always doubles. On a million vertices append copies each five times.
+func push[T any](s []T, item T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, 2*len(s)+1), s...)
+	}
+	return append(s, item)
+}
+
 // interner numbers texts. The empty one is 0.
 type interner struct {
 	texts   []string
@@ -160,8 +183,12 @@ type interner struct {
 func newInterner() interner { return interner{texts: []string{""}, numbers: map[string]int32{"": 0}} }
 
 func (in *interner) number(text []byte) int32 {
-	if in.texts[in.last] == string(text) {
-		return in.last
+	// Siblings share a dir, and their ends come in the same order under each parent.
+	for n := in.last; n <= in.last+1 && int(n) < len(in.texts); n++ {
+		if in.texts[n] == string(text) {
+			in.last = n
+			return n
+		}
 	}
 	n, ok := in.numbers[string(text)]
 	if !ok {

@@ -34,9 +34,11 @@ type decoder struct {
 	maxNodes int
 	hasGraph bool
 
-	node    Node
-	scratch []byte
-	words   map[string]string
+	node     Node
+	given    givenKeys
+	scratch  []byte
+	words    map[string]string
+	lastWord string
 }
 
 // Decode reads the document in r: a bare graph, or an Rv1 document with one under "scheduling".

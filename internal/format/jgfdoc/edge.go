@@ -44,7 +44,7 @@ type label struct {
 
 func (d *decoder) edgeList() error {
 	// A tree has an edge for each node, and the nodes usually come first.
-	d.doc.edges = slices.Grow(d.doc.edges, len(d.doc.ids.ofNode))
+	d.doc.edges = slices.Grow(d.doc.edges, int(d.doc.ids.nodes))
 	position := 0
 	return d.Items(func() error {
 		if err := d.readEdge(); err != nil {
@@ -57,7 +57,7 @@ func (d *decoder) edgeList() error {
 
 func (d *decoder) readEdge() error {
 	line := d.NextLine()
-	e := writtenEdge{line: int32(min(line, math.MaxInt32))}
+	e := writtenEdge{source: noID, target: noID, line: int32(min(line, math.MaxInt32))}
 	var (
 		hasSubsystem bool
 		few          [2]label
@@ -78,7 +78,7 @@ func (d *decoder) readEdge() error {
 		}
 		return err
 	}
-	keys, err := d.Fields(edgeKeys, func(name string) (err error) {
+	_, err := d.Fields(edgeKeys, func(name string) (err error) {
 		switch name {
 		case "source":
 			e.source, err = d.readID()
@@ -94,7 +94,7 @@ func (d *decoder) readEdge() error {
 	if err != nil {
 		return err
 	}
-	if !keys.Has("source") || !keys.Has("target") {
+	if e.source == noID || e.target == noID {
 		return jsonscan.ErrorAt(line, `an edge needs a "source" and a "target", each the id of a node`)
 	}
 	if hasSubsystem {

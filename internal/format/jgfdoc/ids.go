@@ -16,9 +16,9 @@ type idTable struct {
 	words  []string
 	ofWord map[string]id
 
-	ofNode []id
-	dense  []int32 // by id: the node's position plus 1, or 0
-	sparse map[id]int32
+	nodes  int32
+	dense  []int32      // by id: the node's position plus 1, or 0
+	sparse map[id]int32 // the same for the ids outside dense
 }
 
 func (t *idTable) intern(written []byte) id {
@@ -63,26 +63,40 @@ func (t *idTable) add(n id) bool {
 	if _, used := t.node(n); used {
 		return false
 	}
-	t.ofNode = append(t.ofNode, n)
+	t.nodes++
 	// The table stays in proportion to the nodes, however large their ids are.
-	if n >= 0 && int(n) < 8*len(t.ofNode)+1024 {
-		if missing := int(n) + 1 - len(t.dense); missing > 0 {
-			t.dense = append(t.dense, make([]int32, missing)...)
-		}
-		t.dense[n] = int32(len(t.ofNode))
+	if int(n) >= len(t.dense) && int(n) < 8*int(t.nodes)+1024 {
+		t.widen(max(int(n)+1, 2*len(t.dense)))
+	}
+	if t.isDense(n) {
+		t.dense[n] = t.nodes
 		return true
 	}
 	if t.sparse == nil {
 		t.sparse = map[id]int32{}
 	}
-	t.sparse[n] = int32(len(t.ofNode))
+	t.sparse[n] = t.nodes
 	return true
+}
+
+func (t *idTable) isDense(n id) bool { return n >= 0 && int(n) < len(t.dense) }
+
+func (t *idTable) widen(size int) {
+	wider := make([]int32, size)
+	copy(wider, t.dense)
+	t.dense = wider
+	for n, after := range t.sparse {
+		if t.isDense(n) {
+			t.dense[n] = after
+			delete(t.sparse, n)
+		}
+	}
 }
 
 // node returns the position of the node with the given id.
 func (t *idTable) node(n id) (int32, bool) {
-	if n >= 0 && int(n) < len(t.dense) && t.dense[n] != 0 {
-		return t.dense[n] - 1, true
+	if t.isDense(n) {
+		return t.dense[n] - 1, t.dense[n] != 0
 	}
 	after, ok := t.sparse[n]
 	return after - 1, ok

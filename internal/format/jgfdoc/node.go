@@ -18,6 +18,7 @@ import (
 type Node struct {
 	Type, Basename, Unit   string
 	Name                   []byte
+	UsualName              bool // Name is known to be what a graph makes of Basename and ID
 	ID, UniqID, Rank, Size int64
 	Down, Exclusive        bool
 	Properties             []graph.Property // sorted by key
@@ -33,7 +34,7 @@ func (n *Node) Blame(err error) error { return n.about(jsonscan.ErrorAt(n.line, 
 
 func (n *Node) about(err error) error {
 	if n.own == noID {
-		return jsonscan.About(fmt.Sprintf("nodes[%d]", len(n.ids.ofNode)), err)
+		return jsonscan.About(fmt.Sprintf("nodes[%d]", n.ids.nodes), err)
 	}
 	return jsonscan.About("node "+jsonscan.Quote(n.ids.text(n.own)), err)
 }
@@ -47,7 +48,7 @@ type Path struct {
 }
 
 // IsRoot reports whether the path makes its node the root of the subsystem.
-func (p Path) IsRoot() bool { return p.depth == 1 }
+func (p *Path) IsRoot() bool { return p.depth == 1 }
 
 var (
 	nodeKeys     = []string{"id", "metadata"}
@@ -56,23 +57,29 @@ var (
 	}
 )
 
+// givenKeys tells which keys a node had, of those whose absence its values do not show.
+type givenKeys struct{ metadata, paths, id, uniqID, basename bool }
+
 // keyedNode reads a member of "nodes" in version 2 of the format, where the key is the id.
 func (d *decoder) keyedNode(key []byte) error { return d.readNode(d.doc.ids.intern(key)) }
 
 func (d *decoder) readNode(key id) error {
 	n := &d.node
-	*n = Node{
-		Rank: -1, Size: 1, Name: n.Name[:0], Paths: n.Paths[:0], Properties: n.Properties[:0],
-		line: d.NextLine(), own: key, ids: &d.doc.ids,
-	}
+	name, paths, properties := n.Name[:0], n.Paths[:0], n.Properties[:0]
+	*n = Node{}
+	n.Name, n.Paths, n.Properties = name, paths, properties
+	n.Rank, n.Size = -1, 1
+	n.line, n.own, n.ids = d.NextLine(), key, &d.doc.ids
 	d.scratch = d.scratch[:0]
-	var given jsonscan.Keys
-	keys, err := d.Fields(nodeKeys, func(name string) (err error) {
+	d.given = givenKeys{}
+	_, err := d.Fields(nodeKeys, func(name string) (err error) {
 		if name == "metadata" {
-			given, err = d.Fields(metadataKeys, d.metadataField)
+			d.given.metadata = true
+			_, err = d.Fields(metadataKeys, d.metadataField)
 			return err
 		}
-		if n.own, err = d.readID(); err == nil && key != noID && key != n.own {
+		n.own, err = d.readID()
+		if err == nil && key != noID && key != n.own {
 			return d.Errorf("the node is listed under the key %s; make the two agree", jsonscan.Quote(n.ids.text(key)))
 		}
 		return err
@@ -80,7 +87,7 @@ func (d *decoder) readNode(key id) error {
 	if err != nil {
 		return n.about(err)
 	}
-	if err := d.finishNode(keys, given); err != nil {
+	if err := d.finishNode(); err != nil {
 		return n.Blame(err)
 	}
 	return nil
@@ -99,6 +106,7 @@ func (d *decoder) metadataField(name string) (err error) {
 	case "type":
 		n.Type, err = d.word()
 	case "basename":
+		d.given.basename = true
 		n.Basename, err = d.word()
 	case "unit":
 		n.Unit, err = d.word()
@@ -107,8 +115,10 @@ func (d *decoder) metadataField(name string) (err error) {
 		written, err = d.Word()
 		n.Name = append(n.Name, written...)
 	case "id":
+		d.given.id = true
 		n.ID, err = d.Int()
 	case "uniq_id":
+		d.given.uniqID = true
 		n.UniqID, err = d.Int()
 	case "rank":
 		n.Rank, err = d.Int()
@@ -121,6 +131,7 @@ func (d *decoder) metadataField(name string) (err error) {
 	case "properties":
 		err = d.properties()
 	case "paths":
+		d.given.paths = true
 		err = d.paths()
 	}
 	return err
@@ -133,11 +144,19 @@ func (d *decoder) word() (string, error) {
 }
 
 func (d *decoder) intern(written []byte) string {
+	if len(written) == 0 {
+		return ""
+	}
+	// Nodes come in runs of one type.
+	if string(written) == d.lastWord {
+		return d.lastWord
+	}
 	word, ok := d.words[string(written)]
 	if !ok {
 		word = string(written)
 		d.words[word] = word
 	}
+	d.lastWord = word
 	return word
 }
 
@@ -200,42 +219,48 @@ func (d *decoder) paths() error {
 		start := len(d.scratch)
 		d.scratch = append(d.scratch, written...)
 		depth := uint16(min(bytes.Count(written, []byte{'/'}), math.MaxUint16))
-		d.node.Paths = append(d.node.Paths, Path{name, d.scratch[start:], depth, subsystem})
+		d.node.Paths = append(d.node.Paths, Path{})
+		p := &d.node.Paths[len(d.node.Paths)-1] // filled in place, which is faster than a copy
+		p.Subsystem, p.subsystem = name, subsystem
+		p.Text, p.depth = d.scratch[start:], depth
 		return nil
 	})
 }
 
 // finishNode checks the node that has been read, and hands it on.
-func (d *decoder) finishNode(keys, given jsonscan.Keys) error {
+func (d *decoder) finishNode() error {
 	doc, n := d.doc, &d.node
 	switch {
 	case n.own == noID:
 		return errors.New(`the key "id" is missing`)
-	case !keys.Has("metadata"):
+	case !d.given.metadata:
 		return errors.New(`the key "metadata" is missing; it holds at least "type" and "paths"`)
 	case n.Type == "":
 		return errors.New(`metadata needs a "type", such as "node" or "core"`)
-	case !given.Has("paths"):
+	case !d.given.paths:
 		return errors.New(`metadata needs "paths", such as {"containment": "/cluster0/node1"}`)
-	case len(doc.ids.ofNode) == d.maxNodes:
+	case int(doc.ids.nodes) == d.maxNodes:
 		return fmt.Errorf("the graph is over the limit of %d vertices", d.maxNodes)
 	case !doc.ids.add(n.own):
 		return errors.New("an earlier node has the same id; give each its own")
 	}
-	if err := d.fillDefaults(given); err != nil {
+	if err := d.fillDefaults(); err != nil {
 		return err
 	}
-	for _, p := range n.Paths {
+	for i := range n.Paths {
+		p := &n.Paths[i]
 		depths := &doc.depths[p.subsystem]
-		*depths = append(*depths, make([]uint16, len(doc.ids.ofNode)-len(*depths))...)
-		(*depths)[len(*depths)-1] = p.depth
+		for len(*depths) < int(doc.ids.nodes)-1 {
+			*depths = append(*depths, 0)
+		}
+		*depths = append(*depths, p.depth)
 	}
 	return d.visit(n)
 }
 
-func (d *decoder) fillDefaults(given jsonscan.Keys) error {
+func (d *decoder) fillDefaults() error {
 	n := &d.node
-	if !given.Has("uniq_id") {
+	if !d.given.uniqID {
 		n.UniqID = int64(n.own)
 		if n.own < 0 {
 			if _, err := fmt.Sscanf(n.ids.text(n.own), "%d", &n.UniqID); err != nil {
@@ -243,7 +268,7 @@ func (d *decoder) fillDefaults(given jsonscan.Keys) error {
 			}
 		}
 	}
-	if !given.Has("id") {
+	if !d.given.id {
 		n.ID = n.UniqID
 		if n.Type == "node" {
 			if _, number := hostlist.Split(string(n.Name)); number >= 0 {
@@ -251,11 +276,12 @@ func (d *decoder) fillDefaults(given jsonscan.Keys) error {
 			}
 		}
 	}
-	if !given.Has("basename") {
+	if !d.given.basename {
 		n.Basename = n.Type
 	}
 	if len(n.Name) == 0 {
 		n.Name = strconv.AppendInt(append(n.Name, n.Basename...), n.ID, 10)
+		n.UsualName = n.ID != -1
 	}
 	return nil
 }

@@ -1,15 +1,11 @@
 // Package jsonscan walks one JSON document as a stream, in bounded memory.
 //
-// It reads files as people save them: in UTF-8 or UTF-16, with comments, and with numbers in
+// It reads files as people save them: in UTF-8 or marked UTF-16, with comments, and with numbers in
 // quotes or written like 4.0. Every error names its line.
 package jsonscan
 
 import (
-	"bufio"
-	"bytes"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,180 +14,116 @@ import (
 
 const maxDepth = 64
 
-// Decoder is a position in a document. Each method that returns an error reads the next value.
+// Decoder is a position in a document, at the start of a value.
+// Each method that returns an error reads that value.
 type Decoder struct {
-	json     *jsontext.Decoder
-	source   source
+	window
+	depth    int
 	unquoted []byte
+	lead     lead // the last one that was parsed
+	leads    [maxDepth + 1]*leads
 }
 
 // Decode calls read for the document in r, and checks that nothing follows it.
 func Decode(r io.Reader, read func(*Decoder) error) error {
-	d := &Decoder{source: source{r: bufio.NewReaderSize(text.NewReader(r), 64<<10)}}
-	// Fields finds the duplicates that matter, faster and without remembering the other keys.
-	d.json = jsontext.NewDecoder(&d.source, jsontext.AllowDuplicateNames(true))
-	d.source.consumed = d.json.InputOffset
-	if d.Kind() == jsontext.KindInvalid {
-		_, err := d.json.ReadToken()
-		if err == io.EOF {
-			return d.Errorf("the file is empty")
-		}
-		return d.broken(err)
+	d := &Decoder{window: newWindow(text.NewReader(r))}
+	d.skipSpace()
+	switch {
+	case d.pos == d.end && d.endedWell():
+		return ErrorAt(1, "the file is empty")
+	case d.Kind() == jsontext.KindInvalid:
+		return d.broken("at start of value")
 	}
 	if err := read(d); err != nil {
 		return err
 	}
-	switch _, err := d.json.ReadToken(); err {
-	case io.EOF:
+	d.skipSpace()
+	if d.pos == d.end && d.endedWell() {
 		return nil
-	case nil:
-		return d.Errorf("a second JSON document starts here; keep one document in a file")
-	default:
-		return About("after the end of the document", d.broken(err))
 	}
+	if kind := d.Kind(); kind != '{' && kind != '[' {
+		if _, err := d.scalar(); err != nil {
+			return About("after the end of the document", err)
+		}
+	}
+	return d.Errorf("a second JSON document starts here; keep one document in a file")
 }
+
+// endedWell reports whether the window holds the end of the file.
+func (d *Decoder) endedWell() bool { return d.err == io.EOF }
 
 // Kind returns the kind of the next value. If that is broken, reading it gives the error.
-func (d *Decoder) Kind() jsontext.Kind { return d.json.PeekKind() }
+func (d *Decoder) Kind() jsontext.Kind { return kindOf[d.buf[d.pos]] }
 
 // NextLine returns the line on which the next value starts.
-func (d *Decoder) NextLine() int {
-	d.Kind()
-	return d.lineOf(bytes.TrimLeft(d.json.UnreadBuffer(), " \t\r\n,:"))
-}
-
-// lineOf returns the line on which a tail of the buffer starts.
-func (d *Decoder) lineOf(tail []byte) int {
-	return 1 + d.source.newlines - bytes.Count(tail, []byte{'\n'})
-}
-
-func (d *Decoder) advance() error {
-	if _, err := d.json.ReadToken(); err != nil {
-		return d.broken(err)
-	}
-	return nil
-}
+func (d *Decoder) NextLine() int { return d.line }
 
 // unexpected reports that the next value is not of the kind wanted.
 func (d *Decoder) unexpected(want string) error {
-	token, err := d.json.ReadToken()
-	if err != nil {
-		return d.broken(err)
-	}
-	var found string
-	switch token.Kind() {
+	kind := d.Kind()
+	switch kind {
 	case '{':
-		found = "an object"
+		return d.Errorf("found an object; expected %s", want)
 	case '[':
-		found = "a list"
-	case '"':
-		found = Quote(token.String())
-	default:
-		found = text.Excerpt(token.String())
+		return d.Errorf("found a list; expected %s", want)
 	}
-	return d.Errorf("found %s; expected %s", found, want)
+	found, err := d.scalar()
+	switch {
+	case err != nil:
+		return err
+	case kind == '"':
+		return d.Errorf("found %s; expected %s", Quote(found), want)
+	}
+	return d.Errorf("found %s; expected %s", text.Excerpt(string(found)), want)
 }
 
-func (d *Decoder) open(kind jsontext.Kind, want string) error {
-	if d.Kind() != kind {
-		return d.unexpected(want)
+// open enters a list or an object, and reports whether it has anything to read.
+func (d *Decoder) open(opener, closer byte, want string) (more bool, err error) {
+	if d.buf[d.pos] != opener {
+		return false, d.unexpected(want)
 	}
-	if err := d.advance(); err != nil {
-		return err
+	if d.depth == maxDepth {
+		return false, About("the document", d.Errorf("nesting is over the limit of %d levels", maxDepth))
 	}
-	if d.json.StackDepth() > maxDepth {
-		return About("the document", d.Errorf("nesting is over the limit of %d levels", maxDepth))
+	d.step()
+	if d.buf[d.pos] == closer {
+		d.pos++
+		return false, nil
 	}
-	return nil
+	d.depth++
+	return true, nil
+}
+
+// next passes the comma after a value, or else leaves the list or object.
+func (d *Decoder) next(closer byte) (more bool, err error) {
+	if mayBeSpace[d.buf[d.pos]] {
+		d.skipSpace()
+	}
+	switch d.buf[d.pos] {
+	case ',':
+		line, offset := d.line, d.offset()
+		d.step()
+		if d.buf[d.pos] == closer {
+			return false, invalid(line, offset, "invalid character ',' at start of value; remove this comma")
+		}
+		return true, nil
+	case closer:
+		d.pos++
+		d.depth--
+		return false, nil
+	}
+	return false, d.broken("after a value (expecting ',' or '" + string(closer) + "')")
 }
 
 // Items reads a list. It calls read for each item, which must read it.
 func (d *Decoder) Items(read func() error) error {
-	if err := d.open('[', "a list"); err != nil {
-		return err
-	}
-	for d.Kind() != ']' {
+	more, err := d.open('[', ']', "a list")
+	for ; more; more, err = d.next(']') {
 		if err := read(); err != nil {
 			return err
 		}
 	}
-	return d.advance()
-}
-
-// Members reads an object whose keys are data. It calls read for each member, which must look
-// for duplicates and read the value. The key lasts until the next call of the decoder.
-func (d *Decoder) Members(read func(key []byte) error) error {
-	if err := d.open('{', "an object"); err != nil {
-		return err
-	}
-	for d.Kind() == '"' {
-		key, err := d.scalar()
-		if err == nil {
-			err = read(key)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return d.advance()
-}
-
-// Keys tells which of its known keys an object had.
-type Keys struct {
-	known         []string
-	written, null uint32
-}
-
-// Has reports whether the key was written with a value other than null.
-func (k Keys) Has(name string) bool { return (k.written&^k.null)>>slices.Index(k.known, name)&1 != 0 }
-
-// Written reports whether the key was written at all.
-func (k Keys) Written(name string) bool { return k.written>>slices.Index(k.known, name)&1 != 0 }
-
-// Fields reads an object with up to 32 known keys. It calls read for each that is not null, which
-// must read the value. Other keys are skipped, unless one stands for a known key in the wrong case.
-func (d *Decoder) Fields(known []string, read func(name string) error) (Keys, error) {
-	keys := Keys{known: known}
-	var miscased map[int]error
-	err := d.Members(func(key []byte) error {
-		i := slices.IndexFunc(known, func(name string) bool { return name == string(key) })
-		if i < 0 {
-			if i = slices.IndexFunc(known, func(name string) bool { return equalFold(name, key) }); i >= 0 {
-				if miscased == nil {
-					miscased = map[int]error{}
-				}
-				miscased[i] = d.Errorf("the key %s must be written %q", Quote(key), known[i])
-			}
-			return d.Skip()
-		}
-		if keys.written>>i&1 != 0 {
-			return d.Duplicate(known[i])
-		}
-		keys.written |= 1 << i
-		if d.Kind() == 'n' {
-			keys.null |= 1 << i
-			return d.advance()
-		}
-		if err := read(known[i]); err != nil {
-			return inField(known[i], err)
-		}
-		return nil
-	})
-	for i := 0; err == nil && miscased != nil && i < len(known); i++ {
-		if keys.written>>i&1 == 0 {
-			err = miscased[i]
-		}
-	}
-	return keys, err
-}
-
-func equalFold(name string, key []byte) bool {
-	return len(name) == len(key) && strings.EqualFold(name, string(key))
-}
-
-// Duplicate returns the error for a key that has just been read for the second time.
-func (d *Decoder) Duplicate(key string) error {
-	return d.Errorf("the key %s is given twice; keep one", Quote(key))
+	return err
 }
 
 // Skip passes over a value of any kind.
@@ -202,5 +134,6 @@ func (d *Decoder) Skip() error {
 	case '[':
 		return d.Items(d.Skip)
 	}
-	return d.advance()
+	_, err := d.scalar()
+	return err
 }

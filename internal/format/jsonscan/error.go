@@ -3,10 +3,8 @@ package jsonscan
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"unicode/utf8"
 
 	"github.com/slotwise/slotwise/internal/text"
 )
@@ -37,7 +35,7 @@ func ErrorAt(line int, format string, args ...any) error {
 
 // Errorf returns an error that names the line of what was read last.
 func (d *Decoder) Errorf(format string, args ...any) error {
-	return ErrorAt(d.lineOf(d.json.UnreadBuffer()), format, args...)
+	return ErrorAt(d.line, format, args...)
 }
 
 // About names what an error of this package concerns, in place of the fields that lead to it.
@@ -59,33 +57,30 @@ func inField(name string, err error) error {
 // Quote quotes a user's text for a message, shortened if it is long.
 func Quote[T string | []byte](s T) string { return fmt.Sprintf("%q", text.Excerpt(string(s))) }
 
-// broken explains an error of the underlying decoder.
-func (d *Decoder) broken(err error) error {
-	unread := d.json.UnreadBuffer()
-	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case d.source.err != nil && d.source.err != io.EOF && errors.Is(err, d.source.err):
-		return ErrorAt(d.lineOf(nil), "%w", d.source.err)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return d.Errorf("the file ends in the middle of the JSON document; is it cut short?")
-	case isSyntax:
-		rest := unread[min(max(syntax.ByteOffset-d.json.InputOffset(), 0), int64(len(unread))):]
-		return ErrorAt(d.lineOf(rest), "invalid JSON at byte %d: %w%s", syntax.ByteOffset+1, syntax.Err, advice(rest))
-	}
-	return d.Errorf("%w", err)
+func invalid(line int, offset int64, format string, args ...any) error {
+	return ErrorAt(line, "invalid JSON at byte %d: %w", offset+1, fmt.Errorf(format, args...))
 }
 
-// advice gives the fix for the common slips, from the text at which the syntax broke.
-func advice(rest []byte) string {
-	switch {
-	case len(rest) == 0:
-		return ""
-	case rest[0] == ',':
-		return "; remove this comma"
-	case rest[0] == '\'':
-		return "; use double quotes"
-	case rest[0] == '#':
-		return "; start a comment with //"
+// cutShort explains why the input ends inside the document.
+func (d *Decoder) cutShort() error {
+	if d.endedWell() {
+		return d.Errorf("the file ends in the middle of the JSON document; is it cut short?")
 	}
-	return ""
+	return d.Errorf("%w", d.err)
+}
+
+// advice gives the fix for the common slips, by the character at which the syntax broke.
+var advice = map[rune]string{',': "; remove this comma", '\'': "; use double quotes", '#': "; start a comment with //"}
+
+// broken explains that the next character cannot stand where it does.
+func (d *Decoder) broken(where string) error {
+	if d.pos == d.end {
+		return d.cutShort()
+	}
+	d.at(utf8.UTFMax - 1) // brings the whole character into the window
+	c, _ := utf8.DecodeRune(d.buf[d.pos:d.end])
+	if c == '/' {
+		return d.Errorf(`a "/" is outside quotes and starts no comment`)
+	}
+	return invalid(d.line, d.offset(), "invalid character %q %s%s", c, where, advice[c])
 }

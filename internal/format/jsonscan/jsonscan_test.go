@@ -40,11 +40,61 @@ func scalars(r io.Reader) ([]string, error) {
 func TestCommentsAndLines(t *testing.T) {
 	const doc = "\ufeff// a \"quote\r\n{\"a//b\": \"/*c*/\", /* one \"\n** two **/ \"q\\\"\\\\\"\t:\n\n[1, //\n\"\\u00e9\\/\"]} // end"
 	want := []string{"a//b:", "2 /*c*/", `q"\:`, "5 1", "6 é/"}
-	// Padding moves every state of the comment filter across the boundary between two reads.
-	for pad := range 2 * maxChunk {
+	// Padding moves every part of the document across the boundary between two reads.
+	for pad := range 2 * firstWindow {
 		got, err := scalars(strings.NewReader(strings.Replace(doc, "//", strings.Repeat(" ", pad)+"//", 1)))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Fatalf("after %d spaces: error %v, (-want +got):\n%s", pad, err, diff)
+		}
+	}
+}
+
+// repeated has objects that start alike and then differ, in their keys, their spacing and their lines.
+const repeated = `[{"size": 1,
+"a longer key": 2}, {"size": 3,
+"a longer key": 4}, {"size": /* */ 5,
+"a longer key":
+6}, {"size": {"size": 7}}, {"sizf": 8}, {}, {"size": 9}]`
+
+func TestRepeatedKeysAndLines(t *testing.T) {
+	want := []string{"size:", "1 1", "a longer key:", "2 2", "size:", "2 3", "a longer key:", "3 4", "size:", "3 5",
+		"a longer key:", "5 6", "size:", "size:", "5 7", "sizf:", "5 8", "size:", "5 9"}
+	got, err := scalars(strings.NewReader(repeated))
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("error %v, (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestOneKeyAmongDifferentKnownKeys(t *testing.T) {
+	known := []string{"a", "b"}
+	lists := [][]string{known, known, known[:1], known[1:], {"b", "a"}}
+	var got []string
+	err := Decode(strings.NewReader(`[{"b": 0}, {"b": 1}, {"b": 2}, {"b": 3}, {"b": 4}]`), func(d *Decoder) error {
+		return d.Items(func() error {
+			_, err := d.Fields(lists[0], func(name string) error {
+				value, err := d.Word()
+				got = append(got, name+string(value))
+				return err
+			})
+			lists = lists[1:]
+			return err
+		})
+	})
+	if diff := cmp.Diff([]string{"b0", "b1", "b3", "b4"}, got); err != nil || diff != "" {
+		t.Errorf("error %v, (-want +got):\n%s", err, diff)
+	}
+}
+
+// Every byte, at every place in a word of eight, must be read as the library reads it.
+func TestStringsAgreeWithTheLibrary(t *testing.T) {
+	for c := range 256 {
+		for before := range 9 {
+			doc := append(append([]byte(`"#]!#]!#]!`[:1+before]), byte(c)), `n"`...)
+			want, wantErr := jsontext.AppendUnquote(nil, doc)
+			got, err := scalars(bytes.NewReader(doc))
+			if (err == nil) != (wantErr == nil) || err == nil && got[0] != "1 "+string(want) {
+				t.Errorf("%q: got %q, %v; want %q, %v", doc, got, err, want, wantErr)
+			}
 		}
 	}
 }
@@ -152,11 +202,16 @@ func TestEndlessInputIsRefusedInLittleMemory(t *testing.T) {
 
 // FuzzDecode holds the walker to the plain validator, wherever comments and encodings play no part.
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{`{"a": [1, "b\"/", null], "c": {}}`, `[1,]`, "/* c */ [true] // d", `"\ud800"`, `{"a"}`, `1 2`} {
+	for _, seed := range []string{`{"a": [1, "b\"/", null], "c": {}}`, `[1,]`, "/* c */ [true] // d", `"\ud800"`, `{"a"}`, `1 2`, repeated} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, doc []byte) {
-		_, err := scalars(bytes.NewReader(doc))
+		found, err := scalars(bytes.NewReader(doc))
+		// One byte at a time, no lead is ever remembered.
+		slowly, slowErr := scalars(iotest.OneByteReader(bytes.NewReader(doc)))
+		if diff := cmp.Diff(slowly, found); err == nil && diff != "" || (err == nil) != (slowErr == nil) {
+			t.Errorf("errors %v and %v, (-byte by byte +at once):\n%s", slowErr, err, diff)
+		}
 		if err != nil && !strings.HasPrefix(err.Error(), "line ") {
 			t.Errorf("the error names no line: %v", err)
 		}

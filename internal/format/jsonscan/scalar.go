@@ -7,34 +7,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/slotwise/slotwise/internal/format/idset"
 )
 
-// scalar reads a value that is known not to be an object or a list, and unquotes it.
-func (d *Decoder) scalar() ([]byte, error) {
-	raw, err := d.json.ReadValue()
-	switch {
-	case err != nil:
-		return nil, d.broken(err)
-	case raw[0] != '"':
-		return raw, nil
-	case bytes.IndexByte(raw, '\\') < 0:
-		return raw[1 : len(raw)-1], nil
-	}
-	if d.unquoted, err = jsontext.AppendUnquote(d.unquoted[:0], raw); err != nil {
-		return nil, d.broken(err)
-	}
-	return d.unquoted, nil
-}
-
 // Text reads a string. The result lasts until the next call of the decoder.
 func (d *Decoder) Text() ([]byte, error) {
-	if d.Kind() != '"' {
+	if d.buf[d.pos] != '"' {
 		return nil, d.unexpected("a string")
 	}
-	return d.scalar()
+	return d.quoted()
 }
 
 // Scalar is Text, but also gives a number or a boolean as it is written, and null as nothing.
@@ -43,15 +24,18 @@ func (d *Decoder) Scalar() ([]byte, error) {
 	case '"', '0', 't', 'f':
 		return d.scalar()
 	case 'n':
-		return nil, d.advance()
+		return nil, d.Skip()
 	}
 	return nil, d.unexpected("a string")
 }
 
 // Word is Text, but also gives a whole number, in plain digits.
 func (d *Decoder) Word() ([]byte, error) {
+	if d.buf[d.pos] == '"' {
+		return d.quoted()
+	}
 	if d.Kind() != '0' {
-		return d.Text()
+		return nil, d.unexpected("a string")
 	}
 	n, err := d.Int()
 	d.unquoted = strconv.AppendInt(d.unquoted[:0], n, 10)
@@ -63,6 +47,10 @@ var decimal = regexp.MustCompile(`^[+-]?\d{1,40}(\.\d{0,40})?([eE][+-]?\d{1,2})?
 
 // Int reads a whole number, which may be in quotes or have a fraction of zero.
 func (d *Decoder) Int() (int64, error) {
+	if n, length := plainInt(d.buf[d.pos:]); length > 0 && d.pos+length < d.end && !inBare[d.buf[d.pos+length]] {
+		d.pos += length
+		return n, nil
+	}
 	if kind := d.Kind(); kind != '0' && kind != '"' {
 		return 0, d.unexpected("a whole number")
 	}
@@ -86,7 +74,7 @@ func (d *Decoder) Int() (int64, error) {
 func (d *Decoder) Bool() (bool, error) {
 	switch kind := d.Kind(); kind {
 	case 't', 'f':
-		return kind == 't', d.advance()
+		return kind == 't', d.Skip()
 	case '"', '0':
 		written, err := d.Word()
 		if err != nil {

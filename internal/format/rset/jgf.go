@@ -115,7 +115,7 @@ func isShare(g *graph.Graph, v graph.Vertex, n *jgfdoc.Node) bool {
 		return false
 	}
 	isLeaf := !slices.ContainsFunc(g.Subsystems(), func(s *graph.Subsystem) bool { return len(s.Children(v)) > 0 })
-	return isLeaf && n.Exclusive || slices.ContainsFunc(n.Paths, jgfdoc.Path.IsRoot)
+	return isLeaf && n.Exclusive || slices.ContainsFunc(n.Paths, func(p jgfdoc.Path) bool { return p.IsRoot() })
 }
 
 func releasedByJGF(g *graph.Graph, r io.Reader) ([]graph.Vertex, error) {
