@@ -56,6 +56,7 @@ func TestBadValuesAndFilesAreInvalid(t *testing.T) {
 		"plan absent.json --workers 2", "plan - --format pdf", "plan - --steps 0",
 		"sim qos --format pdf", "sim qos --pattern odd", "sim qos --all --late", "sim trace absent.swf", "sim trace a --queue odd",
 		"serve --memory --data a", "serve --config absent.yaml", "worker --total odd", "worker --actuator odd",
+		"worker sleep 1", "worker --ready true", "worker -- ./absent", "worker --ready ftp://a -- true", "worker --ready-timeout 0 -- true",
 		"serve --memory --listen 127.0.0.1:0 --graph absent.json", "serve --memory --listen 127.0.0.1:0 --graph main.go",
 		"serve --memory --listen 127.0.0.1:0 --tls-cert a.pem", "serve --memory --listen 127.0.0.1:0 --tls-cert a.pem --tls-key a.key",
 		"serve --memory --listen 127.0.0.1:0 --tls-ca absent.pem", "serve --memory --listen 127.0.0.1:0 --tls-ca main.go",

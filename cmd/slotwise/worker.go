@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
@@ -17,28 +19,42 @@ import (
 )
 
 type workerFlags struct {
-	connection cli.Connection
-	host       agent.Host
-	runs       []string
-	file       string
-	actuator   actuator.Options
+	connection   cli.Connection
+	host         agent.Host
+	runs         []string
+	file         string
+	ready        string
+	readyTimeout durationFlag
+	actuator     actuator.Options
 }
 
 func workerCommand() *cobra.Command {
-	var w workerFlags
+	w := workerFlags{readyTimeout: durationFlag{new(5 * time.Minute)}}
 	cmd := &cobra.Command{
-		Use:   "worker",
+		Use:   "worker [-- COMMAND]",
 		Short: "Offer this host's capacity to the service",
 		Long: `Register this host as a worker, from which slots are cut, and send heartbeats until
 SIGINT or SIGTERM, or until the service releases it.
+
+With a COMMAND, the worker starts it, registers once the check of --ready passes, and ends
+when it ends. The command gets $SLOTWISE_WORKER_ID, which may also be written in the check.
 
 The flags from --id to --rack default to $SLOTWISE_WORKER_ID, $SLOTWISE_WORKER_TOTAL
 and so on. The service sets these variables for the workers that it starts itself.`,
 		Example: `  slotwise worker
   slotwise worker --id w1 --total cpu_milli=4000,memory_mib=8192 --default-slots 4 --rack r1
-  slotwise worker --run 'gold=./api --port 9000' --run bronze=./reindex --actuator portable`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd) },
+  slotwise worker --run 'gold=./api --port 9000' --run bronze=./reindex --actuator portable
+  slotwise worker --ready http://127.0.0.1:9000/health -- ./executor --port 9000`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch dash := cmd.ArgsLenAtDash(); {
+			case len(args) > 0 && dash != 0:
+				return fmt.Errorf("unexpected argument %q; put -- before a command", args[0])
+			case len(args) == 0 && (cmd.Flags().Changed("ready") || cmd.Flags().Changed("ready-timeout")):
+				return errors.New("--ready and --ready-timeout are for a command; give one after --")
+			}
+			return nil
+		},
+		RunE: w.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -48,6 +64,8 @@ and so on. The service sets these variables for the workers that it starts itsel
 	flags.StringVar(&w.host.DefaultSlots, "default-slots", "", "split the total into `N` equal slots, for requests that name no amounts (default 1)")
 	flags.StringVar(&w.host.Node, "node", "", "the `NAME` of its node (default: the host's)")
 	flags.StringVar(&w.host.Rack, "rack", "", "the `NAME` of its rack (default: that of its node in the service's machine)")
+	flags.StringVar(&w.ready, "ready", "", "register once this `CHECK` passes: an HTTP URL, tcp://HOST:PORT, or a command split at spaces")
+	flags.Var(&w.readyTimeout, "ready-timeout", "give up if the check has not passed after this `TIME`")
 	flags.StringArrayVar(&w.runs, "run", nil, "start a workload, as `CLASS=COMMAND`; the command is split at spaces (repeatable)")
 	flags.StringVar(&w.file, "workloads", "", "start the workloads in this YAML `FILE`")
 	flags.StringVar((*string)(&w.actuator.Kind), "actuator", string(actuator.DryRun), "the `KIND` that holds them to their limits: dry-run, portable or cgroup")
@@ -58,13 +76,39 @@ and so on. The service sets these variables for the workers that it starts itsel
 	return cmd
 }
 
-func (w *workerFlags) run(cmd *cobra.Command) (err error) {
+// setCommand checks the worker's command and its readiness check, before anything is started.
+func (w *workerFlags) setCommand(cmd *cobra.Command, o *agent.Options, command []string) (err error) {
+	if len(command) == 0 {
+		return nil
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return fmt.Errorf("the command: %w", err)
+	}
+	if *w.readyTimeout.value <= 0 {
+		return errors.New("--ready-timeout must be above 0")
+	}
+	o.Command = command
+	o.ReadyTimeout = *w.readyTimeout.value
+	if !cmd.Flags().Changed("ready") {
+		return nil
+	}
+	o.Ready, err = agent.ParseCheck(w.ready, o.ID)
+	if err != nil {
+		return fmt.Errorf("--ready: %w", err)
+	}
+	return nil
+}
+
+func (w *workerFlags) run(cmd *cobra.Command, command []string) (err error) {
 	o, err := w.host.Options()
 	if err != nil {
 		return cli.Invalid(err)
 	}
 	o.Workloads, err = agent.LoadWorkloads(w.file, w.runs)
 	if err != nil {
+		return cli.Invalid(err)
+	}
+	if err := w.setCommand(cmd, &o, command); err != nil {
 		return cli.Invalid(err)
 	}
 	connection, err := w.connection.Options()

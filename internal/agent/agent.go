@@ -25,19 +25,25 @@ type Options struct {
 	// waits for it, since the service would never stop one that it has given up.
 	Type string
 
+	// Command, if not nil, is the worker's own process, with which it begins and ends.
+	Command      []string
+	Ready        Check // if not nil, must pass after the command has started and before the worker registers
+	ReadyTimeout time.Duration
+
 	Workloads      []Workload
 	Actuator       actuator.Actuator // is needed with Workloads; the caller closes it
-	Server         string            // the URL that workloads are given
-	Stdout, Stderr *os.File          // of the workloads
+	Server         string            // the URL that the command and the workloads are given
+	Stdout, Stderr *os.File          // of the command and the workloads
 
 	Logger *slog.Logger
 }
 
 const (
 	beatsPerTimeout   = 4
-	longestPause      = time.Second // between tries while the service is away
+	longestPause      = time.Second // between tries of a call or of the readiness check
 	shortestTry       = 250 * time.Millisecond
 	deregisterTimeout = 3 * time.Second
+	processGrace      = 5 * time.Second // from SIGTERM to SIGKILL; less than the provisioner gives the agent
 )
 
 // errReleased says that the service has no more use for this worker.
@@ -49,11 +55,18 @@ type agent struct {
 	unreachable bool          // the last call found no service
 }
 
-// Run registers the worker and keeps it so. When ctx ends it stops the workloads and deregisters.
+// Run registers the worker and keeps it so. When ctx ends it stops its processes and deregisters.
 // It also returns nil when the service releases the worker, and an error if it refuses it.
 func Run(ctx context.Context, o Options) error {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("worker", o.ID)
 	a := &agent{Options: o, interval: longestPause}
+	if o.Command != nil {
+		return a.runWithCommand(ctx)
+	}
+	return a.run(ctx)
+}
+
+func (a *agent) run(ctx context.Context) error {
 	err := a.retry(ctx, a.register, client.Temporary)
 	if err == nil {
 		err = a.serve(ctx)
@@ -127,7 +140,8 @@ func (a *agent) register(ctx context.Context) error {
 			return err
 		}
 	}
-	w, err := a.Client.RegisterWorker(ctx, a.ID, a.Registration)
+	// Were this call cut short, the agent would not know that it has to deregister.
+	w, err := a.Client.RegisterWorker(context.WithoutCancel(ctx), a.ID, a.Registration)
 	if err != nil {
 		return fmt.Errorf("registering worker %q: %w", a.ID, err)
 	}
@@ -168,9 +182,13 @@ func (a *agent) observe(w *api.Worker) error {
 }
 
 func (a *agent) deregister(ctx context.Context) {
+	cause := "its agent stopped"
+	if errors.Is(context.Cause(ctx), errCommandEnded) {
+		cause = errCommandEnded.Error()
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deregisterTimeout)
 	defer cancel()
-	if err := a.Client.RemoveWorker(ctx, a.ID, "its agent stopped"); err != nil && client.Code(err) != api.CodeNotFound {
+	if err := a.Client.RemoveWorker(ctx, a.ID, cause); err != nil && client.Code(err) != api.CodeNotFound {
 		a.Logger.Warn("could not deregister; the service will notice the silence", "error", err)
 		return
 	}

@@ -5,8 +5,10 @@ package agent
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -40,8 +42,38 @@ func TestFlagsOutrankTheEnvironment(t *testing.T) {
 	}
 }
 
+// fileSystem returns a host with 8 GiB of memory and some more files, as paths and contents in turn.
+func fileSystem(files ...string) fstest.MapFS {
+	root := fstest.MapFS{"proc/meminfo": {Data: []byte("MemTotal:        8388608 kB\nMemFree: 1 kB\n")}}
+	for pair := range slices.Chunk(files, 2) {
+		root[pair[0]] = &fstest.MapFile{Data: []byte(pair[1] + "\n")}
+	}
+	return root
+}
+
+func TestContainersMemoryLimitIsOffered(t *testing.T) {
+	const self, top, gib, unlimitedV1 = "proc/self/cgroup", "sys/fs/cgroup/", "1073741824", "9223372036854771712"
+	for name, c := range map[string]struct {
+		root fstest.MapFS
+		want int64
+	}{
+		"v2 in its own namespace":      {fileSystem(self, "0::/", top+"memory.max", gib), 1024},
+		"v2 with no limit":             {fileSystem(self, "0::/a", top+"a/memory.max", "max"), 8192},
+		"v2 with a lower limit above":  {fileSystem(self, "0::/pod/a:b", top+"pod/a:b/memory.max", "2147483648", top+"pod/memory.max", gib), 1024},
+		"v2 with a sibling's limit":    {fileSystem(self, "0::/a", top+"b/memory.max", gib), 8192},
+		"a limit above the host's":     {fileSystem(self, "0::/", top+"memory.max", gib+"0"), 8192},
+		"v1 mounted at its own cgroup": {fileSystem(self, "5:cpu,cpuacct:/docker/x\n4:memory:/docker/x\n0::/", top+"memory/memory.limit_in_bytes", gib), 1024},
+		"v1 on a host":                 {fileSystem(self, "4:memory:/slurm/job", top+"memory/slurm/job/memory.limit_in_bytes", gib, top+"memory/memory.limit_in_bytes", unlimitedV1), 1024},
+		"v1 with no limit":             {fileSystem(self, "4:memory:/", top+"memory/memory.limit_in_bytes", unlimitedV1), 8192},
+	} {
+		if got := capacity(1, c.root)[slots.MemoryMiB]; got != c.want {
+			t.Errorf("%s: offered %d MiB, want %d", name, got, c.want)
+		}
+	}
+}
+
 func TestCapacity(t *testing.T) {
-	got := []slots.Profile{capacity(2, "MemTotal:        8388608 kB\nMemFree: 1 kB\n"), capacity(1, "")}
+	got := []slots.Profile{capacity(2, fileSystem()), capacity(1, fstest.MapFS{})}
 	if diff := cmp.Diff([]slots.Profile{{"cpu_milli": 2000, "memory_mib": 8192}, {"cpu_milli": 1000}}, got); diff != "" {
 		t.Errorf("capacities (-want +got):\n%s", diff)
 	}

@@ -3,8 +3,10 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,8 +40,8 @@ func (h Host) Options() (o Options, err error) {
 	}
 	total := cmp.Or(h.Total, env("TOTAL"))
 	if total == "" {
-		meminfo, _ := os.ReadFile("/proc/meminfo") // only Linux has it
-		o.Registration.Total = capacity(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), string(meminfo))
+		// GOMAXPROCS follows a container's CPU limit.
+		o.Registration.Total = capacity(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), os.DirFS("/"))
 		return o, nil
 	}
 	o.Registration.Total, err = ParseAmounts(total)
@@ -49,11 +51,13 @@ func (h Host) Options() (o Options, err error) {
 	return o, nil
 }
 
-func capacity(cores int, meminfo string) slots.Profile {
+// capacity returns what this process may use. root is the root of the file system.
+func capacity(cores int, root fs.FS) slots.Profile {
 	total := slots.Profile{slots.CPUMilli: 1000 * int64(cores)}
+	meminfo, _ := fs.ReadFile(root, "proc/meminfo") // only Linux has it
 	var kib int64
-	if _, err := fmt.Sscanf(meminfo, "MemTotal: %d kB", &kib); err == nil {
-		total[slots.MemoryMiB] = kib >> 10
+	if _, err := fmt.Sscanf(string(meminfo), "MemTotal: %d kB", &kib); err == nil {
+		total[slots.MemoryMiB] = slices.Min(append(memoryLimits(root), kib<<10)) >> 20
 	}
 	return total
 }

@@ -14,12 +14,8 @@ import (
 	"github.com/slotwise/slotwise/internal/qos/actuator"
 )
 
-const (
-	// workloadGrace is shorter than the time that the provisioner gives the agent.
-	workloadGrace = 5 * time.Second
-	// heldPeriods is how long limits are kept while the service does not answer.
-	heldPeriods = 5
-)
+// heldPeriods is how long limits are kept while the service does not answer.
+const heldPeriods = 5
 
 // running is a workload whose process the agent started.
 type running struct {
@@ -73,8 +69,8 @@ func (s *supervisor) newReport() api.QoSReport {
 }
 
 func (s *supervisor) start(w Workload) error {
-	p, err := child.Start(child.Command{Args: w.Command, Stdout: s.Stdout, Stderr: s.Stderr, Bound: true, Env: []string{
-		"SLOTWISE_SERVER=" + s.Server, "SLOTWISE_WORKER_ID=" + s.ID, "SLOTWISE_WORKLOAD=" + w.Name, "SLOTWISE_CLASS=" + w.Class}})
+	env := append(s.environment(), "SLOTWISE_WORKLOAD="+w.Name, "SLOTWISE_CLASS="+w.Class)
+	p, err := child.Start(child.Command{Args: w.Command, Env: env, Stdout: s.Stdout, Stderr: s.Stderr, Bound: true})
 	if err != nil {
 		return err
 	}
@@ -183,7 +179,7 @@ func (s *supervisor) stopAll() {
 	s.liftLimits()
 	var all sync.WaitGroup
 	for _, r := range s.running {
-		all.Go(func() { r.process.Stop(workloadGrace) })
+		all.Go(func() { r.process.Stop(processGrace) })
 	}
 	all.Wait()
 }
