@@ -21,7 +21,7 @@ var allowlistNames = []string{
 }
 
 // numberedGPU matches the device names whose last number is the one that programs know the GPU by.
-var numberedGPU = regexp.MustCompile(`^(cuda|rsmi|opencl)`)
+var numberedGPU = regexp.MustCompile(`^(cuda|nvml|rsmi|opencl)`)
 
 // Read returns the machine that a topology describes, as a node under the root cluster0.
 // Empty input gives the root alone.

@@ -3,7 +3,9 @@ package hwloc_test
 import (
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,7 +98,8 @@ func server() map[string]string {
 		return object("Bridge", object("PCIDev",
 			device("dma0", dma), device("eth0", net), device("sr0", disk),
 			device("sda", disk, info("Size", size), info("LinuxDeviceID", "8:0")),
-			device("cuda3", cuda), device("nvml3 subtype=NVML", nvml), device("ze0", cuda)))
+			device("cuda3", cuda), device("nvml3 subtype=NVML", nvml)),
+			object("PCIDev", device("ze0", cuda)))
 	}
 	old := func(cpuset string, first int, content ...string) string {
 		return object("NUMANode cpuset="+cpuset, object("Socket cpuset="+cpuset,
@@ -123,6 +126,55 @@ func TestVersionsGiveOneGraph(t *testing.T) {
 		got := fmt.Sprintln(g.Basename(1), g.ID(1), g.Rank(1), g.Rank(2), g.Properties(g.Lookup("/cluster0/n08/socket0/storage2")[0]))
 		if want := "n 8 0 -1 [{LinuxDeviceID 8:0}]\n"; got != want {
 			t.Errorf("version %s: got %q, want %q", version, got, want)
+		}
+	}
+}
+
+func TestOneCardIsOneGPU(t *testing.T) {
+	// devices takes names, each perhaps followed by a colon and its vendor.
+	devices := func(names string) (all string) {
+		for _, word := range strings.Fields(names) {
+			name, vendor, _ := strings.Cut(word, ":")
+			typ := 1
+			if strings.HasPrefix(name, "cuda") || strings.HasPrefix(name, "opencl") {
+				typ = 5
+			}
+			all += object(fmt.Sprintf("OSDev name=%s osdev_type=%d", name, typ), info("GPUVendor", vendor))
+		}
+		return all
+	}
+	card := func(names string) string { return object("PCIDev", devices(names)) }
+	tiled := object("OSDev name=ze0 osdev_type=5", object("OSDev name=ze0.0 osdev_type=5"), object("OSDev name=ze0.1 osdev_type=5"))
+	for name, c := range map[string]struct{ content, want string }{
+		"three libraries":          {card("opencl0d1 cuda0 nvml0") + card("opencl0d0 nvml1 cuda1"), "gpu0 gpu1"},
+		"CUDA's numbers are used":  {card("nvml0 cuda1") + card("nvml1 cuda0"), "gpu1 gpu0"},
+		"only NVML":                {card("card0 nvml4") + card("nvml5"), "gpu4 gpu5"},
+		"a card hidden from CUDA":  {card("nvml0") + card("cuda0 opencl0d0 nvml1"), "gpu0 gpu1"},
+		"partitions":               {card("opencl0d0 rsmi0 rsmi1 rsmi2") + card("opencl0d1 rsmi3"), "gpu0 gpu1 gpu2 gpu3"},
+		"partitions beside a card": {card("nvml0 cuda0 cuda1"), "gpu0 gpu1"},
+		"two OpenCL platforms":     {card("opencl0d0 opencl1d0"), "gpu0"},
+		"tiles":                    {object("PCIDev", tiled, devices("opencl0d0")), "gpu0"},
+		"a display":                {card("card0 renderD128"), ""},
+		"no PCI devices":           {devices("cuda0 nvml0 opencl0d0:NVIDIA cuda1 nvml1 opencl0d1:NVIDIA"), "gpu0 gpu1"},
+		"no PCI, two vendors":      {devices("cuda0 rsmi1 opencl0d0:AMD"), "gpu0 gpu1"},
+	} {
+		if got := outline(read(t, topology("2.0", object("Machine", core(0), c.content)), "gpu"), 0); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestGPUsOfRealMachines(t *testing.T) {
+	for name, want := range map[string]int{
+		"corona": 8, "cts1-pascal": 2, "epyc-corona-p2": 8, "g4dnmetal": 8, "ipa20": 4, "tuolumne-cpx": 24, "v2-dgx2": 16, "v3-power8-gpu": 4,
+	} {
+		source, err := os.ReadFile("../../../shared/wild/hwloc/" + name + ".xml")
+		if err != nil {
+			t.Skipf("other projects' files are not at hand: %v", err)
+		}
+		gpus := strings.Fields(outline(read(t, string(source), "gpu"), 0))
+		if distinct := slices.Compact(slices.Sorted(slices.Values(gpus))); len(gpus) != want || len(distinct) != want {
+			t.Errorf("%s: got %v, want %d different GPUs", name, gpus, want)
 		}
 	}
 }

@@ -21,6 +21,7 @@ type topology struct {
 	version                   int
 	allowedCPUs, allowedNodes bitmap
 	hasNUMA                   bool
+	gpus                      []listing
 }
 
 // readMachines returns the machines of a document. Only version 1 can have several.
@@ -80,6 +81,7 @@ func (t *topology) readMachine(e *etree.Element) (*object, error) {
 	if err := t.readChildren(e, m); err != nil {
 		return nil, err
 	}
+	keepOneLibraryPerCard(t.gpus)
 	if !t.hasNUMA {
 		addDefaultNUMA(m)
 	}
@@ -96,6 +98,13 @@ func (t *topology) readChildren(e *etree.Element, parent *object) error {
 		o := t.readObject(a)
 		if a.err != nil {
 			return t.at(a)
+		}
+		switch {
+		case o.kind != gpu:
+		case parent.kind == gpu: // a tile, which Level Zero lists inside its card
+			o.kind = otherDevice
+		default:
+			t.gpus = append(t.gpus, newListing(o, child))
 		}
 		if err := t.readChildren(child, t.place(o, parent)); err != nil {
 			return err
@@ -219,14 +228,13 @@ func (t *topology) readDevice(o *object, a *attributes) {
 	typ := a.integer("osdev_type")
 	block, graphics, dma, coprocessor := typ == 0, typ == 1, typ == 4, typ == 5
 	if t.version == 3 {
-		// NVML shows the GPUs that CUDA does, and only version 3 calls both co-processors.
-		block, graphics, dma, coprocessor = typ&3 != 0, typ&4 != 0, typ&64 != 0, typ&8 != 0 && o.subtype != "NVML"
+		block, graphics, dma, coprocessor = typ&3 != 0, typ&4 != 0, typ&64 != 0, typ&8 != 0
 	}
 	o.name = a.text("name")
 	switch {
 	case dma:
 		o.kind = ignored
-	case coprocessor, graphics && strings.HasPrefix(o.name, "rsmi"):
+	case coprocessor, graphics && numberedGPU.MatchString(o.name): // not a display, such as card0 or :0.0
 		o.kind = gpu
 	case block:
 		size := strings.TrimSuffix(info(a.element, "Size"), "KiB")
