@@ -19,8 +19,8 @@ type fields struct {
 
 // fields completes an element's values with the defaults of the given names.
 func (d *decoder) fields(values xmldoc.Values, tag string, names []string) *fields {
-	// igraph fills its gaps with these.
-	maps.DeleteFunc(values, func(_, value string) bool { return value == "" || value == "NaN" })
+	// igraph fills the gaps among strings with empty ones.
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	d.keys.Complete(values, tag, names)
 	return &fields{values: values}
 }

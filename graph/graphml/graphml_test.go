@@ -162,7 +162,7 @@ func TestRefusals(t *testing.T) {
 
 func randomGraph(seed uint64) (*graph.Graph, error) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	words := []string{"node", "core", "node08", "Containment", " pad ", "NaN", `"q"`, "<a&b>]]>", "a\r\nb\x01", "né\uFFFF", "\uFFFD", "a/b", "[1]", ""}
+	words := []string{"node", "core", "node08", "Containment", " pad ", "NaN", "None", "nan", `"q"`, "<a&b>]]>", "a\r\nb\x01", "né\uFFFF", "\uFFFD", "a/b", "[1]", ""}
 	word := func() string { return words[random.IntN(len(words))] }
 	name := func() string { return words[random.IntN(len(words)-1)] }
 	subsystems := []string{graph.Containment, name(), word()}

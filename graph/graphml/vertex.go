@@ -24,7 +24,7 @@ var serialID = regexp.MustCompile(`^(n?[0-9]+(::)?)+$`)
 
 func (d *decoder) addVertex(here int32, values xmldoc.Values) error {
 	s, f := &d.slots[here], d.fields(values, "node", vertexKeys)
-	spec := d.readSpec(s.id, f)
+	spec := d.readSpec(d.originalID(s.id, f), f)
 	switch {
 	case s.id == "":
 		return errors.New("it needs an id attribute")
@@ -48,6 +48,18 @@ func (d *decoder) addVertex(here int32, values xmldoc.Values) error {
 		d.b.SetPath(path.Key, s.vertex, path.Value)
 	}
 	return cmp.Or(f.err, d.b.Err())
+}
+
+// originalID returns the id that a node had before igraph, which numbers its nodes, saved it.
+// igraph keeps that id as data: under "_nx_name" if it came from networkx, else as a string under "id".
+func (d *decoder) originalID(nodeID string, f *fields) string {
+	if id := f.values["id"]; id != "" && d.keys.IsString("node", "id") {
+		if _, err := xmldoc.Integer("id", id); err != nil {
+			delete(f.values, "id")
+			return id
+		}
+	}
+	return cmp.Or(f.values["_nx_name"], nodeID)
 }
 
 func (d *decoder) readSpec(nodeID string, f *fields) graph.Spec {

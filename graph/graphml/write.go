@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/xmldoc"
 )
 
 const header = `<?xml version="1.0" encoding="UTF-8"?>
@@ -178,7 +179,7 @@ func (e *encoder) numberUnless(key string, n, implied int64) {
 // word writes a text, as a JSON string if the reader would not take it as it is.
 func (e *encoder) word(key, value string) {
 	awkward := func(r rune) bool { return r == '"' || r == utf8.RuneError || !strconv.IsPrint(r) }
-	if value == "" || value == "NaN" || value != strings.TrimSpace(value) || strings.ContainsFunc(value, awkward) {
+	if value == "" || xmldoc.Unset(value) || value != strings.TrimSpace(value) || strings.ContainsFunc(value, awkward) {
 		value = encodeJSON(e, value)
 	}
 	e.data(key, value)

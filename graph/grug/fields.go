@@ -22,7 +22,7 @@ var keyNames = map[string][]string{
 }
 
 // editorKeys are added by graph editors and libraries, and mean nothing to a recipe.
-var editorKeys = []string{"description", "id", "label", "url"}
+var editorKeys = []string{"description", "id", "label", "url", "_nx_name", "_nx_multiedge_key"}
 
 // checkNames refuses an unknown key, which is most often a misspelt one.
 func checkNames(values xmldoc.Values, known []string) error {

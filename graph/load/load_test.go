@@ -105,6 +105,8 @@ func TestEveryFormatKeepsToTheLimits(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ source, format, want string }{
 		{" \n", "", "the input is empty"},
+		{"\x1f\x8b\x08\x00", "", "compressed with gzip"},
+		{"{\x00}\x00", "", "save it as UTF-8"},
 		{"resources: []", "", "the format is not recognised"},
 		{`{"resources": []}`, "", "the JSON is not a machine"},
 		{"\n\n{\"a\" 1}", "", "line 3"},

@@ -44,6 +44,9 @@ func recognise(head *recorder) ([]format, error) {
 	if err != nil {
 		return nil, err
 	}
+	if bytes.HasPrefix(head.seen, []byte("\x1f\x8b")) {
+		return nil, errors.New("the input is compressed with gzip; unpack it first")
+	}
 	if first == '<' {
 		return recogniseXML(head.fromStart())
 	}

@@ -18,13 +18,13 @@ import (
 type Keys struct {
 	names    map[[2]string]string // by what a key is for, and its id
 	defaults map[string]Values    // by what a key is for
-	declared map[[2]string]bool   // by what a key is for, and its name
+	types    map[[2]string]string // each attr.type, by what a key is for, and its name
 }
 
 // Declare records a <key> element.
 func (k *Keys) Declare(key *etree.Element) error {
 	if k.names == nil {
-		k.names, k.declared = map[[2]string]string{}, map[[2]string]bool{}
+		k.names, k.types = map[[2]string]string{}, map[[2]string]string{}
 		k.defaults = map[string]Values{"graph": {}, "node": {}, "edge": {}}
 	}
 	id, name := Attr(key, "id"), strings.TrimSpace(Attr(key, "attr.name"))
@@ -36,11 +36,13 @@ func (k *Keys) Declare(key *etree.Element) error {
 		if target != tag && target != "all" {
 			continue
 		}
-		if _, twice := k.names[[2]string{tag, id}]; twice {
+		// networkx declares a key once for each type that its values have.
+		if earlier, twice := k.names[[2]string{tag, id}]; twice && earlier != name {
 			return fmt.Errorf("key %q is declared twice; keep one", id)
 		}
-		k.names[[2]string{tag, id}], k.declared[[2]string{tag, name}] = name, true
-		if value := key.SelectElement("default"); value != nil && name != "" {
+		k.names[[2]string{tag, id}] = name
+		k.types[[2]string{tag, name}] = cmp.Or(Attr(key, "attr.type"), "unstated")
+		if value := key.SelectElement("default"); value != nil && name != "" && !Unset(Text(value)) {
 			if earlier, ok := k.defaults[tag][name]; ok && earlier != Text(value) {
 				return fmt.Errorf("%q has two defaults, %q and %q; keep one", name, earlier, Text(value))
 			}
@@ -51,7 +53,10 @@ func (k *Keys) Declare(key *etree.Element) error {
 }
 
 // Has reports whether elements with the given tag have a key of that name.
-func (k *Keys) Has(tag, name string) bool { return k.declared[[2]string{tag, name}] }
+func (k *Keys) Has(tag, name string) bool { return k.types[[2]string{tag, name}] != "" }
+
+// IsString reports whether the named key says that its values are strings.
+func (k *Keys) IsString(tag, name string) bool { return k.types[[2]string{tag, name}] == "string" }
 
 // Recipe reports whether the keys are those of a recipe, whose edges generate vertices.
 func (k *Keys) Recipe() bool {
@@ -75,11 +80,14 @@ func (k *Keys) Add(values Values, tag string, data *etree.Element) error {
 	if _, twice := values[name]; twice {
 		return fmt.Errorf("%q is given twice; keep one", name)
 	}
-	if name != "" {
-		values[name] = Text(data)
+	if value := Text(data); name != "" && !Unset(value) {
+		values[name] = value
 	}
 	return nil
 }
+
+// Unset reports whether value is what igraph or networkx writes for a value that is missing.
+func Unset(value string) bool { return value == "None" || value == "NaN" || value == "nan" }
 
 // Complete adds the defaults of the given names to the values that lack them.
 func (k *Keys) Complete(values Values, tag string, names []string) {
