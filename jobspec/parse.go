@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/text"
@@ -48,6 +49,8 @@ func DefaultLimits() Limits { return Limits{Bytes: 1 << 20, Levels: 64, Requests
 // mostLevels keeps within the nesting that the YAML and JSON parsers allow.
 const mostLevels = 4000
 
+var parsers = sync.Pool{New: func() any { return new(document.Parser) }}
+
 // Parse reads and checks a jobspec in YAML or JSON. Every error is an *Error, which names file.
 // The result shares no memory with data. Whether a resource type exists is left to the matcher.
 func Parse(file string, data []byte) (*Jobspec, error) { return Limits{}.Parse(file, data) }
@@ -69,7 +72,9 @@ func (l Limits) Parse(file string, data []byte) (*Jobspec, error) {
 	// A level is a mapping in a list, and constraints start three mappings down. Free-form
 	// attributes keep their room when the levels are lowered.
 	depth := 2*max(l.Levels, defaults.Levels) + 4
-	root, err := document.Parse(data, document.Limits{Bytes: l.Bytes, Depth: depth})
+	parser := parsers.Get().(*document.Parser)
+	defer parsers.Put(parser)
+	root, err := parser.Parse(data, document.Limits{Bytes: l.Bytes, Depth: depth})
 	if err != nil {
 		return nil, l.newError(file, err)
 	}

@@ -59,6 +59,7 @@ func (c *checker) systemAttribute(m *document.Node) (err error) {
 		if m.Kind != document.Null {
 			err = m.Members(checkScalarOrNull)
 		}
+	case "shell", "job", "files", "bank", "project": // of RFC 14, and not the scheduler's to read
 	default:
 		if _, ok := text.Within(1, strings.TrimSpace(m.Key), wishKeys); ok {
 			c.noteWish(m)

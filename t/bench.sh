@@ -41,6 +41,8 @@ else
 fi
 section "The floor"
 go_bench Floor ./internal/repl
+section "Jobspecs that repeat, and that all differ"
+go_bench Match ./internal/repl
 section "Hard states"
 go_bench . ./traverser
 section "Dataflow plans"

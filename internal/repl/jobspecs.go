@@ -2,6 +2,7 @@ package repl
 
 import (
 	"bytes"
+	"hash/maphash"
 	"io"
 	"os"
 	"strings"
@@ -9,13 +10,16 @@ import (
 	"github.com/slotwise/slotwise/jobspec"
 )
 
-// jobspecCache reads a file afresh for every command, and parses it only if its content is new.
+// jobspecCache reads a file afresh for every command, and keeps the parse of a content that it meets twice.
 type jobspecCache struct {
 	limits    jobspec.Limits
 	buffer    []byte
 	byContent map[string]*parsedJobspec
 	bytes     int // roughly what byContent takes
 	named     jobspec.Jobspec
+	// recent has the hashes of contents met lately. Most real jobspecs come only once, and keeping
+	// those would cost a copy each and push out the ones that repeat.
+	recent map[uint64]bool
 }
 
 type parsedJobspec struct {
@@ -24,7 +28,10 @@ type parsedJobspec struct {
 	quiet bool
 }
 
-const maxCachedBytes = 4 << 20
+const (
+	maxCachedBytes = 4 << 20
+	maxRecent      = 2048
+)
 
 // read returns the jobspec in a file, which is valid until the next call. The error is an
 // *openError or a *jobspec.Error.
@@ -45,11 +52,30 @@ func (c *jobspecCache) read(path string) (*jobspec.Jobspec, *parsedJobspec, erro
 		}
 		spec.File = ""
 		parsed = &parsedJobspec{spec: spec}
-		c.add(string(c.buffer), parsed)
+		if c.metBefore(c.buffer) {
+			c.add(string(c.buffer), parsed)
+		}
 	}
 	c.named = *parsed.spec
 	c.named.File = path
 	return &c.named, parsed, nil
+}
+
+var contentSeed = maphash.MakeSeed()
+
+// metBefore notes a content, and reports whether it was noted lately.
+func (c *jobspecCache) metBefore(content []byte) bool {
+	hash := maphash.Bytes(contentSeed, content)
+	if c.recent[hash] {
+		return true
+	}
+	if c.recent == nil {
+		c.recent = map[uint64]bool{}
+	} else if len(c.recent) == maxRecent {
+		clear(c.recent)
+	}
+	c.recent[hash] = true
+	return false
 }
 
 func (c *jobspecCache) add(content string, parsed *parsedJobspec) {

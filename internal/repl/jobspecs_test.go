@@ -85,9 +85,23 @@ func TestJobspecCacheIsBounded(t *testing.T) {
 	const size = 200_000
 	for i := 1; i <= 2*maxCachedBytes/size; i++ {
 		writeFile(t, "job", coresJob(i)+"#"+strings.Repeat(" ", size))
-		if wantCores(t, &c, "job", int64(i)); len(c.byContent)*size > maxCachedBytes {
+		wantCores(t, &c, "job", int64(i))
+		wantCores(t, &c, "job", int64(i))
+		if len(c.byContent) == 0 || len(c.byContent)*size > maxCachedBytes {
 			t.Fatalf("the cache holds %d jobspecs of %d bytes", len(c.byContent), size)
 		}
+	}
+}
+
+func TestJobspecThatComesOnceIsNotKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c := jobspecCache{limits: jobspec.DefaultLimits()}
+	for i := 1; i <= maxRecent+1; i++ {
+		writeFile(t, "job", coresJob(i))
+		wantCores(t, &c, "job", int64(i))
+	}
+	if len(c.byContent) > 0 || len(c.recent) > maxRecent {
+		t.Errorf("the cache holds %d jobspecs and %d hashes", len(c.byContent), len(c.recent))
 	}
 }
 

@@ -43,6 +43,7 @@ func smallJob(r *rand.Rand, variables int) object {
 		"tasks":     []object{{"command": []string{"solver", "--input", cwd + "/mesh.dat"}, "slot": "task", "count": object{"per_slot": 1}}},
 		"attributes": object{"system": object{
 			"duration": 600 + r.IntN(42_600), "cwd": cwd, "environment": environment,
+			"shell": object{"options": object{"rlimit": object{"cpu": -1, "stack": 8 << 20, "core": 0, "nofile": 20_000}}},
 		}},
 	}
 }
@@ -60,7 +61,7 @@ func BenchmarkMatch(b *testing.B) {
 			writeFile(b, "machine", recipe("cluster rack 16", "rack node 64", "node socket 4", "socket core 24", "socket gpu 1", "socket memory 4"))
 			r := rand.New(rand.NewPCG(1, 2))
 			var matches []string
-			for size := 0; size < maxCachedBytes; {
+			for range 2 * maxRecent {
 				content, err := c.marshal(smallJob(r, c.variables))
 				if err != nil {
 					b.Fatal(err)
@@ -68,7 +69,6 @@ func BenchmarkMatch(b *testing.B) {
 				name := "job" + strconv.Itoa(len(matches))
 				writeFile(b, name, string(content))
 				matches = append(matches, "match allocate "+name)
-				size += len(content)
 			}
 			b.Run("repeated", func(b *testing.B) { benchMatches(b, matches[:200]) })
 			b.Run("distinct", func(b *testing.B) { benchMatches(b, matches) })
@@ -93,6 +93,9 @@ func benchMatches(b *testing.B, matches []string) {
 		i := r.IntN(len(live))
 		s.execute("cancel " + strconv.FormatInt(live[i], 10))
 		live[i] = match()
+	}
+	if kept := len(s.jobspecs.byContent); len(matches) > maxRecent && kept > 0 {
+		b.Fatalf("%d parses were reused", kept)
 	}
 	for _, id := range live {
 		if !s.isLive(id) {

@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"math/bits"
 	"strconv"
 	"unicode/utf8"
 
@@ -49,7 +51,13 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Parse reads data, which may be UTF-8 or UTF-16. Every error is an *Error.
 // An empty file gives a Null node.
-func Parse(data []byte, limits Limits) (Node, error) {
+func Parse(data []byte, limits Limits) (Node, error) { return new(Parser).Parse(data, limits) }
+
+// Parser reads one document after another, and reuses the memory of their trees.
+type Parser struct{ plain plainParser }
+
+// Parse is like the function Parse, but its tree is valid only until the next call.
+func (p *Parser) Parse(data []byte, limits Limits) (Node, error) {
 	if len(data) > limits.Bytes {
 		return Node{}, &Error{Err: fmt.Errorf("%w of %d bytes", ErrTooLarge, limits.Bytes)}
 	}
@@ -58,6 +66,13 @@ func Parse(data []byte, limits Limits) (Node, error) {
 		return Node{}, &Error{Err: err}
 	}
 	data = normalize(data)
+	if root, ok := p.plain.parse(data, limits); ok {
+		return root, nil
+	}
+	return parseWithLibraries(data, limits)
+}
+
+func parseWithLibraries(data []byte, limits Limits) (Node, error) {
 	if !startsAsJSON(data) {
 		return parseYAML(data, limits)
 	}
@@ -99,9 +114,11 @@ func secondDocument(line int) error {
 	return &Error{Line: line, Err: errors.New("a second document starts here; put each in a file of its own")}
 }
 
+var keySeed = maphash.MakeSeed()
+
 // checkKeys refuses a mapping that has a key twice.
 func checkKeys(members []Node) error {
-	const fewKeys = 12 // up to here, comparing all pairs beats a map
+	const fewKeys = 8 // up to here, comparing all pairs beats hashing
 	if len(members) <= fewKeys {
 		for i := range members {
 			for j := range i {
@@ -112,12 +129,20 @@ func checkKeys(members []Node) error {
 		}
 		return nil
 	}
-	seen := make(map[string]*Node, len(members))
+	// An open hash table of indexes, from 1. Unlike a map, one for an environment fits on the stack.
+	table := make([]int32, 512)
+	if len(members) > len(table)/2 {
+		table = make([]int32, 2<<bits.Len(uint(len(members))))
+	}
+	mask := uint64(len(table) - 1)
 	for i := range members {
-		if first := seen[members[i].Key]; first != nil {
-			return duplicateKey(first, &members[i])
+		at := maphash.String(keySeed, members[i].Key) & mask
+		for ; table[at] != 0; at = (at + 1) & mask {
+			if first := &members[table[at]-1]; first.Key == members[i].Key {
+				return duplicateKey(first, &members[i])
+			}
 		}
-		seen[members[i].Key] = &members[i]
+		table[at] = int32(i + 1)
 	}
 	return nil
 }
