@@ -40,7 +40,8 @@ func (c Count) Max() int64 { return c.max }
 // Fit returns the largest accepted amount that is at most available, or 0 and false.
 func (c Count) Fit(available int64) (amount int64, ok bool) {
 	// Written to stay within the compiler's budget for inlining.
-	if ok = available >= c.min; ok {
+	ok = available >= c.min
+	if ok {
 		amount = c.max
 		if available < amount {
 			amount = c.gaps.floor(available)
@@ -67,7 +68,7 @@ func (g *gaps) floor(limit int64) int64 {
 	return n
 }
 
-// next applies the operator to n. Any result past unbounded stands for all of them.
+// next applies the operator to n. A result past unbounded is not exact, but never overflows.
 func (g *gaps) next(n int64) int64 {
 	switch g.operator {
 	case '+':

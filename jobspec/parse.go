@@ -23,7 +23,7 @@ type Error struct {
 // Error returns "file:line: field: message", without the parts that are not known.
 func (e *Error) Error() string {
 	where := e.File
-	if strings.ContainsFunc(where, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+	if text.Printable(where) != where {
 		where = strconv.Quote(where)
 	}
 	switch {
@@ -165,7 +165,7 @@ func unknownKey(m *document.Node, known []string) error {
 	return m.UnknownKey(known)
 }
 
-// freeKey checks a key where any is allowed. It refuses what looks like a slip in one of known,
+// freeKey checks a key where any is allowed. It refuses a likely misspelling of one of known,
 // which would otherwise drop a time limit or a constraint unseen.
 func freeKey(m *document.Node, known []string) error {
 	if meant, ok := text.Within(1, strings.TrimSpace(m.Key), known); ok {

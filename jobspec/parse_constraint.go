@@ -34,7 +34,8 @@ func (c *checker) constraint(n *document.Node, level int) (Constraint, error) {
 	k.operator = operators[i]
 	// Every node is tested against every term, so they are limited as requests are.
 	if k.operator != opHostlist && k.operator != opRanks {
-		if c.terms += m.Len(); c.terms > c.limits.Requests {
+		c.terms += m.Len()
+		if c.terms > c.limits.Requests {
 			return k, fmt.Errorf("the constraint has more than the limit of %d terms; list hosts and ranks as ranges", c.limits.Requests)
 		}
 	}
@@ -63,7 +64,8 @@ func (c *checker) constraint(n *document.Node, level int) (Constraint, error) {
 func readValues(list *document.Node, check func(string) error) ([]string, error) {
 	values := make([]string, list.Len())
 	return values, list.Items(func(i int, item *document.Node) (err error) {
-		if values[i], err = name(item); err != nil {
+		values[i], err = name(item)
+		if err != nil {
 			return err
 		}
 		return check(values[i])
@@ -103,7 +105,8 @@ func (k *Constraint) readRanks(list *document.Node) error {
 		ranges = append(ranges, set.Ranges()...)
 		return err
 	})
-	if k.ranks = idset.OfRanges(ranges...); len(ranges) > 0 {
+	k.ranks = idset.OfRanges(ranges...)
+	if len(ranges) > 0 {
 		k.values = []string{k.ranks.String()}
 	}
 	return err

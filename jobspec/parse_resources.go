@@ -140,7 +140,8 @@ func readCount(n *document.Node) (Count, error) {
 		return Count{}, err
 	}
 	s, err := n.Text()
-	if s = strings.TrimSpace(s); err != nil || s == "" || strings.ContainsFunc(s, unicode.IsLetter) {
+	s = strings.TrimSpace(s)
+	if err != nil || s == "" || strings.ContainsFunc(s, unicode.IsLetter) {
 		return Count{}, n.Mismatch(`a whole number, a range such as "2-4" or a set such as "2,3,8"; a unit goes under "unit"`)
 	}
 	return parseCount(s)
@@ -152,7 +153,8 @@ func readRange(n *document.Node) (Count, error) {
 	err := n.Members(func(m *document.Node) (err error) {
 		switch m.Key {
 		case "min":
-			if first, err = m.Int(); err == nil {
+			first, err = m.Int()
+			if err == nil {
 				err = checkAmount(first)
 			}
 		case "max":

@@ -131,7 +131,8 @@ func (w *jgf) appendProperties(dst []byte, a *traverser.Allocation, v graph.Vert
 func (w *jgf) appendPaths(dst []byte, g *graph.Graph, v graph.Vertex) []byte {
 	dst = append(dst, `, "paths": {`...)
 	for _, s := range g.Subsystems() {
-		if w.text = s.AppendPath(w.text[:0], v); len(w.text) > 0 {
+		w.text = s.AppendPath(w.text[:0], v)
+		if len(w.text) > 0 {
 			dst = allocjson.AppendString(allocjson.Separate(dst), s.Name())
 			dst = allocjson.AppendString(append(dst, ": "...), w.text)
 		}

@@ -74,7 +74,8 @@ func appendIDSet(dst []byte, ranges []idset.Range) []byte {
 		for ranges = ranges[1:]; len(ranges) > 0 && ranges[0].First-1 <= run.Last; ranges = ranges[1:] {
 			run.Last = max(run.Last, ranges[0].Last)
 		}
-		if dst = strconv.AppendInt(dst, run.First, 10); run.Last > run.First {
+		dst = strconv.AppendInt(dst, run.First, 10)
+		if run.Last > run.First {
 			dst = strconv.AppendInt(append(dst, '-'), run.Last, 10)
 		}
 		if len(ranges) > 0 {

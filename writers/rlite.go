@@ -15,11 +15,11 @@ type rlite struct {
 	hosts    []host // the nodes that have any, in output order
 	children ranksByKey
 
-	// The cores and GPUs that no node has claimed yet, and for each depth down to the last pick,
-	// how many of them had come before the subtree that is open there.
+	// Children come before their parent, so cores and GPUs wait here until their node is reached.
 	cores, gpus []idset.Range
-	before      []unclaimed
-	text        []byte
+	// before[d] is how many were waiting when the current subtree at depth d+1 began. Those are not its own.
+	before []unclaimed
+	text   []byte
 }
 
 type host struct {

@@ -142,7 +142,8 @@ func TestRLiteAgreesWithAPlainOne(t *testing.T) {
 			}
 		}
 		a := m.leaves(t)
-		if wantOutput(t, "rlite", a, plainRLite(a.Graph())); t.Failed() {
+		wantOutput(t, "rlite", a, plainRLite(a.Graph()))
+		if t.Failed() {
 			t.Fatalf("seed %d", seed)
 		}
 	}

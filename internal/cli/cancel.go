@@ -36,8 +36,9 @@ func (s *Session) Cancel(ctx context.Context, o Cancel) error {
 		} else if !s.json {
 			s.printf("%s", said)
 		}
-		if endings = append(endings, e); err != nil && (client.Code(err) == "" || client.Code(err) == api.CodeUnauthorized) {
-			break // the rest would fare no better
+		endings = append(endings, e)
+		if err != nil && (client.Code(err) == "" || client.Code(err) == api.CodeUnauthorized) {
+			break // the other ids would fail in the same way
 		}
 	}
 	if s.json {
@@ -59,11 +60,13 @@ func (s *Session) cancelOne(ctx context.Context, id string, o Cancel) (e ending,
 		}
 		return ending{Job: number, State: "ended"}, fmt.Sprintf("job %d ended", number), nil
 	}
-	// The service takes the cancel of an unknown id for one that overtook its request. Here it is a typing mistake.
+	// The service accepts the cancel of an unknown id, as the request may still be on its way.
+	// On a command line such an id is a typing mistake, so it is looked up first.
 	view := client.View{Brief: true}
 	r, err := s.client.Request(ctx, id, 0, view)
 	if err == nil && endOf(r) == nil {
-		if err = s.client.Cancel(ctx, id, "", o.Cause); err == nil {
+		err = s.client.Cancel(ctx, id, "", o.Cause)
+		if err == nil {
 			r, err = s.client.Request(ctx, id, 0, view)
 		}
 	}

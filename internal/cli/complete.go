@@ -62,7 +62,7 @@ func (s *Session) CompleteNodes(ctx context.Context, prefix string, given []stri
 	return words
 }
 
-// completes leaves out any word that a shell might take for more than a word: other people choose them.
+// completes leaves out words with characters that are special to a shell, since other users choose ids and names.
 func completes(word, prefix string, given []string) bool {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	return strings.HasPrefix(word, prefix) && !strings.HasPrefix(word, "-") && strings.Trim(word, plain) == "" && !slices.Contains(given, word)

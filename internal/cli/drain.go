@@ -37,7 +37,8 @@ func (s *Session) SetDown(ctx context.Context, names []string, ranks string, dow
 	}
 	var still []string
 	if !down {
-		if still, err = s.stillDown(ctx, change.Targets); err != nil { // the change is made all the same
+		still, err = s.stillDown(ctx, change.Targets)
+		if err != nil { // the change is made all the same
 			s.notef("warning: cannot tell whether something above keeps it down: %v", err)
 		}
 	}
@@ -71,7 +72,8 @@ func (s *Session) stillDown(ctx context.Context, targets api.Targets) (still []s
 	for _, target := range targets.Paths {
 		name := path.Base(target)
 		if byName[name] == nil {
-			if byName[name], err = s.ranksByPath(ctx, "status=down and names="+name); err != nil {
+			byName[name], err = s.ranksByPath(ctx, "status=down and names="+name)
+			if err != nil {
 				return still, err
 			}
 		}
@@ -92,7 +94,7 @@ func (s *Session) downNodes(ctx context.Context, targets api.Targets) (string, e
 	if err != nil {
 		return "", err
 	}
-	// The service has accepted both.
+	// The hostlist and the ranks parse, since the service has accepted them.
 	hosts, _ := hostlist.Parse(targets.Hosts)
 	ranks, _ := idset.Parse(targets.Ranks)
 	ranked := map[string]bool{}

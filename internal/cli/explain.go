@@ -21,7 +21,8 @@ func (s *Session) Explain(ctx context.Context, source Source, request string) er
 	}
 	if name := source.File; name != "" && name != "-" && !strings.Contains(name, "/") && source.Shorthand == (Shorthand{}) {
 		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
-			if err = s.explainRequest(ctx, name); client.Code(err) == api.CodeNotFound {
+			err = s.explainRequest(ctx, name)
+			if client.Code(err) == api.CodeNotFound {
 				return failf(exitNotFound, "there is no file and no request %q", name)
 			}
 			return err

@@ -38,7 +38,7 @@ func (s *Session) Jobs(ctx context.Context, ids []string) error {
 
 func (s *Session) lookUp(ctx context.Context, ids []string, view client.View) ([]api.Job, []api.Request, error) {
 	if len(ids) == 0 {
-		// In this order, a request that is granted meanwhile shows twice rather than not at all.
+		// Requests are listed before jobs, so that one granted in between shows twice rather than not at all.
 		waiting, err := s.client.Waiting(ctx)
 		if err != nil {
 			return nil, nil, err
@@ -62,7 +62,8 @@ func (s *Session) lookUp(ctx context.Context, ids []string, view client.View) ([
 		} else if endOf(r) != nil {
 			return nil, nil, failf(exitNotFound, "%s", describeEnd(r))
 		}
-		if jobs = append(jobs, jobsOf(r)...); r.State == api.StatePending {
+		jobs = append(jobs, jobsOf(r)...)
+		if r.State == api.StatePending {
 			waiting = append(waiting, *r)
 		}
 	}

@@ -25,7 +25,8 @@ func (c Connection) Options() (options client.Options, err error) {
 	options.Server = cmp.Or(c.Server, os.Getenv("SLOTWISE_SERVER"), DefaultServer)
 	options.Token = strings.TrimSpace(os.Getenv("SLOTWISE_TOKEN"))
 	if c.TokenFile != "" {
-		if options.Token, err = client.ReadToken(c.TokenFile); err != nil {
+		options.Token, err = client.ReadToken(c.TokenFile)
+		if err != nil {
 			return options, err
 		}
 	}
@@ -53,7 +54,8 @@ func Open(c Connection, format string, in io.Reader, out, log io.Writer) (*Sessi
 	}
 	s := &Session{json: format == "json", in: in, out: out, log: log}
 	var err error
-	if s.options, err = c.Options(); err == nil {
+	s.options, err = c.Options()
+	if err == nil {
 		s.client, err = client.New(s.options)
 	}
 	if err != nil {

@@ -64,20 +64,21 @@ func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
 
 // follow returns a request once it no longer waits, and notes each change in why it does.
 func (s *Session) follow(ctx context.Context, r *api.Request, source Source) (*api.Request, error) {
-	const poll = 5 * time.Second // a long poll ends with the wait, but not with a new estimate
+	const poll = 5 * time.Second // a long poll returns early when the request stops waiting, but not when its estimate changes
 	if err := s.bePatient(); err != nil {
 		return nil, err
 	}
 	id, said := r.ID, ""
 	for r.State == api.StatePending {
-		// The estimate of a request behind an overdue job is always "now", which is no news.
+		// The estimate of a request behind an overdue job is always "now", so it does not count as a change.
 		if gist := r.Reason + "," + optionalTime(r.Deadline) + "," + futureEstimate(r); gist != said {
 			s.notef("%s", describeWait(r))
 			said = gist
 		}
 		s.warn(source, r.Warnings)
 		var err error
-		if r, err = s.client.Request(ctx, id, poll, s.jobView()); err != nil {
+		r, err = s.client.Request(ctx, id, poll, s.jobView())
+		if err != nil {
 			if client.Temporary(err) {
 				s.notef("request %q is still with the service; repeat the command with that --id to go on waiting", id)
 			}
@@ -101,7 +102,7 @@ func futureEstimate(r *api.Request) string {
 	return localTime(*r.EstimatedStart)
 }
 
-// withdraw cancels after an interrupt, which also frees a grant that crossed with it.
+// withdraw cancels after an interrupt, which also frees the job if it was granted meanwhile.
 func (s *Session) withdraw(ctx context.Context, id string) error {
 	const patience = 10 * time.Second
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)

@@ -27,7 +27,8 @@ func (s *session) printCensus(loadTime time.Duration) {
 		names.add(scratch)
 		for _, subsystem := range g.Subsystems() {
 			edges += len(subsystem.Children(v))
-			if scratch = subsystem.AppendPath(scratch[:0], v); len(scratch) > 0 {
+			scratch = subsystem.AppendPath(scratch[:0], v)
+			if len(scratch) > 0 {
 				paths.add(scratch)
 			}
 			if parents := subsystem.Parents(v); len(parents) > 1 {
@@ -56,7 +57,7 @@ var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 func (d *distinct) add(text []byte) {
 	if len(d.hashes) == cap(d.hashes) {
-		// Names repeat, so this mostly frees the room. Asking for as much again keeps the sorts few.
+		// Most texts repeat, so removing duplicates frees most of the slice. Growing it well past the rest keeps sorts rare.
 		d.hashes = slices.Grow(d.hashes[:d.count()], 3*len(d.hashes)+1024)
 	}
 	d.hashes = append(d.hashes, [2]uint64{maphash.Bytes(seeds[0], text), maphash.Bytes(seeds[1], text)})

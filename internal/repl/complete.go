@@ -25,7 +25,7 @@ func (s *session) complete(line string, cursor int) (head string, completions []
 	}
 	slices.Sort(completions)
 	completions = slices.Compact(completions)
-	// A folder's name or a resource's path may go on; any other word is finished.
+	// A space follows a completed word, unless it is a folder or a resource's path, which the user may extend.
 	if len(completions) == 1 && !strings.HasSuffix(completions[0], string(filepath.Separator)) && !s.hasChildren(completions[0]) {
 		completions[0] += " "
 	}

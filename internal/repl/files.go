@@ -48,7 +48,7 @@ func (s *session) open(path string) (*os.File, error) {
 	return file, nil
 }
 
-// cat ends with its INFO line whatever happens: scripts wait for it.
+// cat prints its INFO line even after an error: scripts wait for it.
 func (s *session) cat(operands []string) error {
 	if err := s.copyFile(operands[0]); err != nil {
 		s.complain(err)

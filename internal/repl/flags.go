@@ -48,7 +48,8 @@ type option struct {
 func options() []option {
 	return []option{
 		{"L", "load-file", "FILE", "the machine (default: the built-in one, tiny)", func(c *config, v string) error {
-			if c.loadFile = v; v == "" {
+			c.loadFile = v
+			if v == "" {
 				return errors.New("the file name is empty; name a file, or leave the flag out for the built-in machine")
 			}
 			return nil
@@ -99,7 +100,8 @@ func parseFlags(args []string) (*config, error) {
 	var names []string
 	for _, o := range options() {
 		set := func(value string) error { return o.set(c, value) }
-		if names = append(names, o.long); o.value == "" {
+		names = append(names, o.long)
+		if o.value == "" {
 			flags.BoolFuncP(o.long, o.short, "", set)
 		} else {
 			flags.FuncP(o.long, o.short, "", set)
@@ -178,7 +180,8 @@ func checkChoice(what, word string, choices []string) error {
 
 func toggle(field func(*config) *bool) func(*config, string) error {
 	return func(c *config, value string) (err error) {
-		if *field(c), err = strconv.ParseBool(value); err != nil {
+		*field(c), err = strconv.ParseBool(value)
+		if err != nil {
 			return fmt.Errorf("it takes no value, but has %q", value)
 		}
 		return nil
@@ -188,7 +191,8 @@ func toggle(field func(*config) *bool) func(*config, string) error {
 func limit[T int | int64](field func(*config) *T) func(*config, string) error {
 	return func(c *config, value string) error {
 		n, err := strconv.ParseInt(value, 10, 64)
-		if *field(c) = T(n); err != nil || n < 1 || n > math.MaxInt64/4 || int64(T(n)) != n {
+		*field(c) = T(n)
+		if err != nil || n < 1 || n > math.MaxInt64/4 || int64(T(n)) != n {
 			return fmt.Errorf("%q is not a limit; use a whole number above 0, in digits", value)
 		}
 		return nil
@@ -239,7 +243,8 @@ OPTIONS:
 		column := width
 		for word := range strings.FieldsSeq(o.about) {
 			gap := " "
-			if column += 1 + len(word); column > width {
+			column += 1 + len(word)
+			if column > width {
 				gap, column = "\n"+indent, len(indent)+len(word)
 			}
 			b.WriteString(gap + word)

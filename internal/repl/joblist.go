@@ -42,7 +42,8 @@ func (l *jobList) add(id, start int64, file string, elapsed time.Duration) {
 		return
 	}
 	page := slices.Insert(l.pages[p], at, job)
-	if l.pages[p] = page; len(page) >= 2*jobsPerPage {
+	l.pages[p] = page
+	if len(page) >= 2*jobsPerPage {
 		l.pages = slices.Replace(l.pages, p, p+1, slices.Clone(page[:jobsPerPage]), slices.Clone(page[jobsPerPage:]))
 	}
 }

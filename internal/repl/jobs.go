@@ -99,7 +99,8 @@ func (s *session) stat([]string) error {
 	var least, most float32
 	var sum float64
 	for job := range s.jobs.all() {
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			least = job.seconds
 		}
 		least, most, sum = min(least, job.seconds), max(most, job.seconds), sum+float64(job.seconds)

@@ -41,7 +41,8 @@ func (c *jobspecCache) read(path string) (*jobspec.Jobspec, *parsedJobspec, erro
 	}
 	var err error
 	// One byte over the limit is enough for the parser to refuse the file.
-	if c.buffer, err = readFile(c.buffer, path, c.limits.Bytes+1); err != nil {
+	c.buffer, err = readFile(c.buffer, path, c.limits.Bytes+1)
+	if err != nil {
 		return nil, nil, &openError{path, err}
 	}
 	parsed := c.byContent[string(c.buffer)]

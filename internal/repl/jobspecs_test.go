@@ -44,7 +44,8 @@ func TestJobspecIsReadAfresh(t *testing.T) {
 		wantCores(t, &c, "job", int64(cores))
 	}
 	writeFile(t, "copy", coresJob(2))
-	if wantCores(t, &c, "copy", 2); len(c.byContent) != 2 {
+	wantCores(t, &c, "copy", 2)
+	if len(c.byContent) != 2 {
 		t.Errorf("two contents were parsed %d times", len(c.byContent))
 	}
 }

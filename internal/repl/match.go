@@ -127,7 +127,8 @@ func (s *session) continueAfter(id int64) {
 		if id == math.MaxInt64 {
 			id = 0
 		}
-		if id++; id > s.jobs.highest() || !s.isLive(id) {
+		id++
+		if id > s.jobs.highest() || !s.isLive(id) {
 			s.nextID = id
 			return
 		}

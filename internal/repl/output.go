@@ -24,7 +24,7 @@ type output struct {
 	stdout, stderr io.Writer
 	file           *os.File // the -t file, or nil
 
-	stream  stream // that pending is for
+	stream  stream // where pending goes
 	pending []byte
 	err     error // the first failure to write
 }
@@ -37,7 +37,7 @@ const (
 
 func newOutput(stdout, stderr io.Writer) *output { return &output{stdout: stdout, stderr: stderr} }
 
-// begin returns the buffer that text for a stream is appended to. Nothing counts until end gets it back.
+// begin returns the buffer that text for a stream is appended to. The text is added only when the buffer is passed to end.
 func (o *output) begin(to stream) []byte {
 	if to == toResults && o.file == nil {
 		to = toStdout
@@ -50,7 +50,8 @@ func (o *output) begin(to stream) []byte {
 }
 
 func (o *output) end(buffer []byte) {
-	if o.pending = buffer; len(buffer) >= flushAt {
+	o.pending = buffer
+	if len(buffer) >= flushAt {
 		o.flush()
 	}
 }
@@ -72,7 +73,8 @@ func (o *output) flush() error {
 	case toStderr:
 		o.stderr.Write(o.pending) // a lost message loses no result, and there is nowhere to report it
 	}
-	if o.pending = o.pending[:0]; cap(o.pending) > largestKept {
+	o.pending = o.pending[:0]
+	if cap(o.pending) > largestKept {
 		o.pending = nil
 	}
 	return o.err

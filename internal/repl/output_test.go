@@ -42,7 +42,8 @@ func TestStreamsKeepTheirOrder(t *testing.T) {
 func TestOutputIsBuffered(t *testing.T) {
 	writes := 0
 	count := writerFunc(func(p []byte) (int, error) { writes++; return len(p), nil })
-	if Main(nil, strings.NewReader(strings.Repeat("e /tiny0\n", 1000)), count, count); writes != 1 {
+	Main(nil, strings.NewReader(strings.Repeat("e /tiny0\n", 1000)), count, count)
+	if writes != 1 {
 		t.Errorf("1,000 answers took %d writes", writes)
 	}
 }

@@ -20,7 +20,8 @@ func (s *session) partialCancel(operands []string) error {
 	format, path := operands[1], operands[2]
 	if last > 3 {
 		var plain bool
-		if path, plain = s.words.phrase(3, last); !plain {
+		path, plain = s.words.phrase(3, last)
+		if !plain {
 			return malformed(commandNamed("partial-cancel"))
 		}
 	}

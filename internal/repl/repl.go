@@ -39,7 +39,8 @@ type session struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	out := newOutput(stdout, stderr)
 	err := run(args, stdin, out)
-	if err = cmp.Or(err, out.close()); err != nil {
+	err = cmp.Or(err, out.close())
+	if err != nil {
 		fmt.Fprintf(stderr, "ERROR: %v\n", err)
 		return 1
 	}
@@ -78,7 +79,8 @@ func newSession(c *config, out *output) (*session, error) {
 		s.warn(warning)
 	}
 	var err error
-	if s.writer, err = writers.New(c.matchFormat); err != nil {
+	s.writer, err = writers.New(c.matchFormat)
+	if err != nil {
 		return nil, err
 	}
 	g, err := loadGraph(c)
@@ -89,7 +91,8 @@ func newSession(c *config, out *output) (*session, error) {
 	if err := checkSubsystems(g, c.subsystems); err != nil {
 		return nil, err
 	}
-	if s.traverser, err = traverser.New(g, c.matcher); err != nil {
+	s.traverser, err = traverser.New(g, c.matcher)
+	if err != nil {
 		return nil, err
 	}
 	if c.graphOutput != "" {
@@ -98,7 +101,8 @@ func newSession(c *config, out *output) (*session, error) {
 		}
 	}
 	if c.testOutput != "" {
-		if out.file, err = create(c.testOutput, c); err != nil {
+		out.file, err = create(c.testOutput, c)
+		if err != nil {
 			return nil, err
 		}
 	}

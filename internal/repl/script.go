@@ -56,7 +56,8 @@ func (s *script) next() (string, error) {
 }
 
 func (s *script) fill() {
-	if s.err = s.wait(); s.err != nil {
+	s.err = s.wait()
+	if s.err != nil {
 		return
 	}
 	old := len(s.partial)

@@ -62,7 +62,8 @@ func TestTerminal(t *testing.T) {
 		user.WriteString(step.keys)
 		for shown, chunk := "", make([]byte, 4096); ; {
 			n, err := user.Read(chunk)
-			if shown += string(chunk[:n]); err != nil {
+			shown += string(chunk[:n])
+			if err != nil {
 				t.Fatalf("after %q, want %q and a prompt; got %q: %v", step.keys, step.answer, shown, err)
 			}
 			if _, after, found := strings.Cut(shown, step.answer); found && (step.keys == "quit" || strings.Contains(after, replPrompt)) {

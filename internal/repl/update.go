@@ -66,7 +66,8 @@ func (s *session) book(id int64, format string, document io.Reader, start, durat
 	}
 	var shown *traverser.Allocation
 	if holdsAny(shownPicks) {
-		if shown, err = s.traverser.Place(shownPicks, start, duration); err != nil {
+		shown, err = s.traverser.Place(shownPicks, start, duration)
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,7 @@ func (s *session) book(id int64, format string, document io.Reader, start, durat
 		return err
 	}
 	if err := s.printResources(shown); err != nil {
-		// Unlike that of a match, this job is of use unprinted: whoever gave the set knows it.
+		// The job stays even if it cannot be printed, since the user already knows its resources.
 		s.warn(fmt.Sprintf("job %d is recorded, but %v", id, err))
 	}
 	return nil
@@ -102,7 +103,8 @@ func (s *session) picksOf(members []rset.Member) (held, shown []traverser.Pick) 
 		}
 		whole := wholeNodes && s.graph().TypeName(m.Vertex) == "node"
 		pick.Exclusive = m.Exclusive || m.ShownExclusive || whole
-		if shown = append(shown, pick); whole {
+		shown = append(shown, pick)
+		if whole {
 			walkBelow(s.subsystem(), m.Vertex, inWholeNode, func(v, parent graph.Vertex) {
 				shown = append(shown, traverser.Pick{Vertex: v, Parent: parent, Exclusive: true})
 			})

@@ -96,7 +96,8 @@ func quotedAt(line string, from int, closing string) (word string, end int, clos
 		if i < 0 {
 			return line[from:], len(line), false
 		}
-		if end += i + len(closing); end == len(line) || spaceAt(line, end) > 0 {
+		end += i + len(closing)
+		if end == len(line) || spaceAt(line, end) > 0 {
 			return line[from : end-len(closing)], end, true
 		}
 	}

@@ -65,7 +65,8 @@ func Excerpt(s string) string {
 	const most = 60
 	count := 0
 	for i := range s {
-		if count++; count > most {
+		count++
+		if count > most {
 			return s[:i] + "..."
 		}
 	}

@@ -145,7 +145,8 @@ func TestNearest(t *testing.T) {
 	got := map[string]string{}
 	for word := range want {
 		nearest, ok := text.Nearest(word, choices)
-		if got[word] = nearest; ok != (nearest != "") {
+		got[word] = nearest
+		if ok != (nearest != "") {
 			t.Errorf("%q: got %q, %v", word, nearest, ok)
 		}
 	}

@@ -5,7 +5,7 @@ package document
 //
 // It never reports a fault. On anything else (anchors, tags, tabs, a syntax error, a duplicate key)
 // it declines, and the libraries read the document. What it does take, it must read as they do,
-// which FuzzPlain checks. Each of its methods returns false to decline.
+// which FuzzPlain checks. Its methods return false to decline.
 type plainParser struct {
 	scanner
 	mostDepth int

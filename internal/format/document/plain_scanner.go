@@ -21,7 +21,8 @@ type scanner struct {
 func (s *scanner) start(source string, isJSON bool) {
 	*s = scanner{isJSON: isJSON, below: source}
 	if below, ok := strings.CutPrefix(source, "---\n"); ok {
-		s.line, s.below = 1, below
+		s.line = 1
+		s.below = below
 	}
 	s.nextLine()
 }

@@ -119,7 +119,8 @@ func (c *converter) alias(y *yaml.Node, depth int) (Node, error) {
 }
 
 func (c *converter) reach(depth, line int) error {
-	if c.deepest = max(c.deepest, depth); depth > c.limits.Depth {
+	c.deepest = max(c.deepest, depth)
+	if depth > c.limits.Depth {
 		return tooDeep(line, c.limits)
 	}
 	return nil
@@ -155,7 +156,8 @@ func (c *converter) items(content []*yaml.Node, depth int) ([]Node, error) {
 	items := make([]Node, len(content))
 	for i, y := range content {
 		var err error
-		if items[i], err = c.convert(y, depth); err != nil {
+		items[i], err = c.convert(y, depth)
+		if err != nil {
 			return nil, inside(Node{Line: y.Line}, i, err)
 		}
 	}
@@ -178,7 +180,8 @@ func (c *converter) members(content []*yaml.Node, depth int) ([]Node, error) {
 		if err != nil {
 			return nil, inside(m, i, err)
 		}
-		if members[i] = m; content[2*i].Tag == "!!merge" {
+		members[i] = m
+		if content[2*i].Tag == "!!merge" {
 			mergeAt = i
 		}
 	}

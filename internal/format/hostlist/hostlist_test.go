@@ -164,7 +164,8 @@ func FuzzParse(f *testing.F) {
 			if !l.Contains(name) {
 				t.Fatalf("%q is listed but not contained", name)
 			}
-			if names = append(names, name); len(names) == 200 {
+			names = append(names, name)
+			if len(names) == 200 {
 				break
 			}
 		}
