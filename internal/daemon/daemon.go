@@ -53,10 +53,12 @@ func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	}
 	defer listener.Close()
 	n.url = c.Advertised(listener.Addr())
-	if n.handler, err = n.newHandler(); err != nil {
+	n.handler, err = n.newHandler()
+	if err != nil {
 		return err
 	}
-	if n.provisioner, err = n.newProvisioner(); err != nil {
+	n.provisioner, err = n.newProvisioner()
+	if err != nil {
 		return err
 	}
 	options := service.Options{Config: c.Scheduler, Graph: g, GraphGiven: c.Graph != "", MaxPending: c.MaxPending,
@@ -108,7 +110,8 @@ func (n *node) runAlone(ctx context.Context, listener net.Listener, options serv
 	where := "memory"
 	if !n.config.Memory {
 		where = n.config.Data
-		if options.Store, err = bolt.Open(where); err != nil {
+		options.Store, err = bolt.Open(where)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, options.Store.Close()) }()

@@ -102,7 +102,8 @@ func TestStandbyForwardsOverTLS(t *testing.T) {
 		c, err := client.New(options)
 		check(t, err)
 		job, err := c.Match(t.Context(), "allocate", 0, []byte(oneCore), client.View{})
-		if c.Close(); err != nil || job.ID != want || job.Owner != "a" {
+		c.Close()
+		if err != nil || job.ID != want || job.Owner != "a" {
 			t.Fatalf("got %+v, %v; want job %d of a", job, err, want)
 		}
 	}
@@ -160,7 +161,8 @@ func TestFailedBackupKeepsTheOlderOne(t *testing.T) {
 		mock.Close()
 		content, readErr := os.ReadFile(path)
 		files, listErr := os.ReadDir(filepath.Dir(path))
-		if check(t, errors.Join(readErr, listErr)); failure == nil || string(content) != older.String() || len(files) != 1 {
+		check(t, errors.Join(readErr, listErr))
+		if failure == nil || string(content) != older.String() || len(files) != 1 {
 			t.Errorf("%s: got error %v, content %q, files %v", name, failure, content, files)
 		}
 	}

@@ -28,7 +28,8 @@ func Download(ctx context.Context, w io.Writer, options client.Options) (err err
 	defer silence.Stop()
 	for server := range strings.SplitSeq(options.Server, ",") {
 		var body io.ReadCloser
-		if body, err = requestBackup(ctx, strings.TrimSpace(server), options); err != nil {
+		body, err = requestBackup(ctx, strings.TrimSpace(server), options)
+		if err != nil {
 			continue
 		}
 		defer body.Close()

@@ -24,7 +24,8 @@ func connect(ctx context.Context, config etcd.Config) (*etcd.Cluster, error) {
 func (n *node) runOnEtcd(ctx context.Context, listener net.Listener, options service.Options) (err error) {
 	config := n.config.Etcd
 	config.Advertise = n.url
-	if n.cluster, err = connect(ctx, config); err != nil {
+	n.cluster, err = connect(ctx, config)
+	if err != nil {
 		return err
 	}
 	defer n.cluster.Close()

@@ -20,11 +20,13 @@ func (n *node) newHandler() (*server.Server, error) {
 	options := server.Options{Backend: n.backend, Tokens: c.Tokens, Limits: c.Limits, Jobspec: c.Jobspec, Logger: n.log, Page: web.Handler(),
 		DataflowMode: dataflow.Mode(c.Scheduler.Workers.Policy.Mode)}
 	var err error
-	if options.QoS, err = live.New(c.QoS, time.Now); err != nil {
+	options.QoS, err = live.New(c.QoS, time.Now)
+	if err != nil {
 		return nil, err
 	}
 	if c.TLSCA != "" {
-		if options.Roots, err = client.ReadRoots(c.TLSCA); err != nil {
+		options.Roots, err = client.ReadRoots(c.TLSCA)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -42,7 +42,8 @@ func ParseChanges(data []byte) ([]Change, error) {
 		if width <= 0 || length > uint64(len(data)-width)+1 {
 			return nil, cutShort()
 		}
-		if data = data[width:]; length > 0 {
+		data = data[width:]
+		if length > 0 {
 			c.Value, data = data[:length-1:length-1], data[length-1:]
 		}
 		changes = append(changes, c)

@@ -25,7 +25,8 @@ func leader(t *testing.T, servers ...*server) (found *server) {
 	eventually(t, "a leader", func() bool {
 		for _, found = range servers {
 			var health api.Health
-			if found.send(request{method: "GET", path: "/readyz"}, &health); health.Role == "leader" {
+			found.send(request{method: "GET", path: "/readyz"}, &health)
+			if health.Role == "leader" {
 				return true
 			}
 		}
@@ -189,7 +190,8 @@ func TestFailover(t *testing.T) {
 		load.Go(func() {
 			for c.at = i; !finished.Load() && !t.Failed(); c.at++ {
 				job := c.match(12)
-				if c.list(); job != 0 {
+				c.list()
+				if job != 0 {
 					c.release(job)
 				}
 			}

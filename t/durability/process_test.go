@@ -39,7 +39,8 @@ var program = sync.OnceValues(func() (string, error) {
 
 func TestMain(m *testing.M) {
 	var err error
-	if programDir, err = os.MkdirTemp("", "slotwise-durability-"); err != nil {
+	programDir, err = os.MkdirTemp("", "slotwise-durability-")
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -135,7 +136,8 @@ func (s *server) stop(t *testing.T) {
 	t.Helper()
 	s.signal(syscall.SIGTERM)
 	defer time.AfterFunc(patience, s.kill).Stop()
-	if <-s.done; !s.cmd.ProcessState.Success() {
+	<-s.done
+	if !s.cmd.ProcessState.Success() {
 		t.Fatalf("after SIGTERM: %v", s.cmd.ProcessState)
 	}
 }

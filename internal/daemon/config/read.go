@@ -118,11 +118,13 @@ func (c *Config) readTokens(list *document.Node, dir string) error {
 				token.Name, err = m.Text()
 			case "role":
 				role, _ := m.Text()
-				if token.Role = server.Role(role); !slices.Contains([]server.Role{server.Read, server.Submit, server.Admin}, token.Role) {
+				token.Role = server.Role(role)
+				if !slices.Contains([]server.Role{server.Read, server.Submit, server.Admin}, token.Role) {
 					err = errors.New("give read, submit or admin")
 				}
 			case "secret":
-				if token.Secret, err = m.Text(); err != nil {
+				token.Secret, err = m.Text()
+				if err != nil {
 					err = errors.New("give the secret as text, in quotes")
 				}
 			case "secret_file":
@@ -202,7 +204,8 @@ func readCommand(n *document.Node, dir string) ([]string, error) {
 	if err != nil || args[0] != "" && filepath.Base(args[0]) == args[0] {
 		return args, err // a bare name is looked for on PATH
 	}
-	if args[0], err = readPath(n.Child(0), dir); err == nil {
+	args[0], err = readPath(n.Child(0), dir)
+	if err == nil {
 		args[0], err = filepath.Abs(args[0])
 	}
 	return args, err

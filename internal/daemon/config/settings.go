@@ -278,7 +278,8 @@ func (c *Config) parseAdvertise(text string) error {
 func (c *Config) parseEndpoints(text string) error {
 	c.Etcd.Endpoints = nil
 	for endpoint := range strings.SplitSeq(text, ",") {
-		if endpoint = strings.TrimSpace(endpoint); endpoint == "" {
+		endpoint = strings.TrimSpace(endpoint)
+		if endpoint == "" {
 			return fmt.Errorf("got %q; give URLs, separated by commas", text)
 		}
 		c.Etcd.Endpoints = append(c.Etcd.Endpoints, endpoint)

@@ -123,10 +123,12 @@ func (s *fileStore) read(found func(key, value []byte)) error {
 	var tx *bbolt.Tx
 	var latest meta
 	err := s.exclusively(func() (err error) {
-		if latest, err = readMeta(s.file); err != nil {
+		latest, err = readMeta(s.file)
+		if err != nil {
 			return err
 		}
-		if tx, err = s.db.Begin(false); err == nil {
+		tx, err = s.db.Begin(false)
+		if err == nil {
 			s.readers.Add(1)
 		}
 		return err

@@ -111,7 +111,8 @@ func TestFileStaysBoundedUnderChurn(t *testing.T) {
 		next := append(storetest.Puts(fmt.Sprintf("job/%04d", round), 200, strings.Repeat("x", 200)),
 			storetest.Put(fmt.Sprint("large/", round), strings.Repeat("x", 5000+round%7*9000)))
 		want.Commit(t, s, append(storetest.Deletes(live), next...)...)
-		if live = next; round%30 == 29 {
+		live = next
+		if round%30 == 29 {
 			want.Check(t, s)
 		}
 		if round == 50 {

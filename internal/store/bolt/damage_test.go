@@ -86,7 +86,8 @@ func TestRefusals(t *testing.T) {
 			dir := t.TempDir()
 			writeFile(t, dir, c.data)
 			_, err := Open(dir)
-			if t.Log(err); !errors.Is(err, c.want) {
+			t.Log(err)
+			if !errors.Is(err, c.want) {
 				t.Errorf("want %v", c.want)
 			}
 			checkUntouched(t, dir, c.data)

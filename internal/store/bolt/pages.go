@@ -141,7 +141,8 @@ func (c *pageChecker) page(id uint64, keys keyRange, depth int) error {
 		c.used[i] = true
 	}
 	if span > 1 {
-		if page, err = c.read(id, span, depth); err != nil {
+		page, err = c.read(id, span, depth)
+		if err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,8 @@ func openRecords(tx *bbolt.Tx) (records *bbolt.Bucket, digest uint64, err error)
 	if err := store.CheckFormat(format); err != nil {
 		return nil, 0, err
 	}
-	if records = tx.Bucket(recordsBucket); records == nil {
+	records = tx.Bucket(recordsBucket)
+	if records == nil {
 		return nil, 0, fmt.Errorf("%w: its records are missing", store.ErrDamaged)
 	}
 	digest, err = getNumber(header, digestKey)

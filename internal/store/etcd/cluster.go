@@ -64,11 +64,13 @@ func connect(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.members, err = dialMembers(config.Endpoints, security); err != nil {
+	c.members, err = dialMembers(config.Endpoints, security)
+	if err != nil {
 		return nil, err
 	}
 	c.open, c.close = context.WithCancelCause(context.Background())
-	if _, err = c.checkFormat(ctx); err == nil {
+	_, err = c.checkFormat(ctx)
+	if err == nil {
 		_, err = c.lookAtLeader(ctx)
 	}
 	if err != nil {

@@ -123,7 +123,8 @@ func (t *Term) catchUp() error {
 	if err != nil {
 		return err
 	}
-	if t.sequence = 0; len(sequence.Kvs) > 0 {
+	t.sequence = 0
+	if len(sequence.Kvs) > 0 {
 		t.sequence = sequence.Kvs[0].ModRevision
 	}
 	if err := t.foldLog(); err != nil {

@@ -45,7 +45,8 @@ func (f *faultyKV) Txn(_ context.Context, request *pb.TxnRequest, options ...grp
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	send := func() (*pb.TxnResponse, error) { return f.KVClient.Txn(context.Background(), request, options...) }
-	if f.count++; f.fault == nil {
+	f.count++
+	if f.fault == nil {
 		return send()
 	}
 	return f.fault(f.count-1, send)
@@ -97,7 +98,8 @@ func TestCommitIsAllOrNothing(t *testing.T) {
 						} else if n > broken {
 							return nil, errGiveUp
 						}
-						if delayed = send; !late {
+						delayed = send
+						if !late {
 							send()
 						}
 						return nil, errTimedOut

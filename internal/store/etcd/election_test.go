@@ -112,7 +112,8 @@ func TestOneLeaderAtATime(t *testing.T) {
 				if err = term.Load(func(_ string, value []byte) error { tally = value; return nil }); err == nil {
 					err = term.Commit([]store.Change{{Key: "tally", Value: append(tally, '|')}})
 				}
-				if term.Close(); err != nil {
+				term.Close()
+				if err != nil {
 					t.Error(err)
 				}
 			}

@@ -46,7 +46,8 @@ func split(changes []store.Change, parts map[string]int) []store.Change {
 		for n := further + 1; n <= parts[c.Key]; n++ {
 			writes = append(writes, store.Change{Key: partKey(c.Key, n)})
 		}
-		if delete(parts, c.Key); further > 0 {
+		delete(parts, c.Key)
+		if further > 0 {
 			parts[c.Key] = further
 		}
 	}

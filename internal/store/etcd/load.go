@@ -45,7 +45,8 @@ func (t *Term) read() ([]store.Change, error) {
 	}
 	err = t.scanLog(revision, func(_ string, writes []store.Change) error {
 		for _, w := range writes {
-			if keys[w.Key] = w.Value; w.Value == nil {
+			keys[w.Key] = w.Value
+			if w.Value == nil {
 				delete(keys, w.Key)
 			}
 		}
