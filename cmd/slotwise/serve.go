@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/slotwise/slotwise/internal/cli"
@@ -12,7 +14,7 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the scheduler service",
-		Long: `Run the scheduler service until SIGINT or SIGTERM.
+		Long: `Run the scheduler service until SIGINT or SIGTERM. SIGHUP reloads its tokens and certificates.
 
 With no flags it serves the embedded tiny machine on 127.0.0.1:8080, and keeps its
 store in the user's state folder. Each flag is also a key of the --config file,
@@ -28,14 +30,18 @@ with underscores for hyphens. Only that file holds tokens, catalogue and qos.`,
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := flags.Load()
-		if err == nil {
-			err = c.CheckNetwork()
-		}
 		if err != nil {
 			return cli.Invalid(err)
 		}
-		return blameFiles(daemon.Run(cmd.Context(), c, cmd.ErrOrStderr()),
-			c.Graph, c.TLSCert, c.TLSKey, c.TLSCA, c.Etcd.CAFile, c.Etcd.CertFile, c.Etcd.KeyFile)
+		return withExitStatus(daemon.Run(cmd.Context(), c, cmd.ErrOrStderr()))
 	}
 	return cmd
+}
+
+// withExitStatus gives the fault of a setting or a file the exit status for invalid input.
+func withExitStatus(err error) error {
+	if _, bad := errors.AsType[*daemon.InputError](err); bad {
+		return cli.Invalid(err)
+	}
+	return err
 }

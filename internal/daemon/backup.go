@@ -21,11 +21,11 @@ func SaveBackup(path string, write func(io.Writer) error) error {
 		path = target
 	}
 	if err := checkReplaceable(path); err != nil {
-		return err
+		return &InputError{err}
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".part-*")
 	if err != nil {
-		return fmt.Errorf("cannot write %q: %w", path, errors.Unwrap(err))
+		return &InputError{fmt.Errorf("cannot write %q: %w", path, errors.Unwrap(err))}
 	}
 	defer os.Remove(draft.Name())
 	defer draft.Close()
@@ -76,8 +76,27 @@ func readBackup(path string) (io.Reader, error) {
 	return &content, store.Restore(io.TeeReader(file, &content), store.NewMemory())
 }
 
-// BackUpFolder writes a backup of the store in a folder, which no service may be using.
-func BackUpFolder(w io.Writer, dir string) error {
+// BackUp writes a backup of the configured store. One in etcd may be in use, and one in a folder may not.
+func BackUp(ctx context.Context, w io.Writer, c *config.Config) error {
+	if c.Memory {
+		return &InputError{errors.New("there is no store to back up; give --data or --etcd")}
+	}
+	if c.Data != "" {
+		return backUpFolder(w, c.Data)
+	}
+	cluster, err := connect(ctx, c.Etcd)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	snapshot, err := cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return store.Backup(w, snapshot)
+}
+
+func backUpFolder(w io.Writer, dir string) error {
 	// Opening would make a store where there is none.
 	if _, err := os.Stat(filepath.Join(dir, "slotwise.db")); err != nil {
 		return fmt.Errorf("there is no store in %q: %w", dir, err)
@@ -95,11 +114,11 @@ func BackUpFolder(w io.Writer, dir string) error {
 // Restore fills the configured store, which must be empty, from a backup file. It checks the file first.
 func Restore(ctx context.Context, c *config.Config, path string) error {
 	if c.Memory {
-		return errors.New("there is no store to restore into; give --data or --etcd")
+		return &InputError{errors.New("there is no store to restore into; give --data or --etcd")}
 	}
 	backup, err := readBackup(path)
 	if err != nil {
-		return fmt.Errorf("%q: %w", path, err)
+		return &InputError{fmt.Errorf("%q: %w", path, err)}
 	}
 	if c.Data != "" {
 		s, err := bolt.Open(c.Data)

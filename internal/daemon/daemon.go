@@ -10,7 +10,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph"
@@ -25,7 +28,7 @@ import (
 
 // node is one server process.
 type node struct {
-	config      *config.Config
+	config      *config.Config // as at the start
 	stderr      io.Writer
 	log         *slog.Logger
 	url         string // as advertised
@@ -33,19 +36,39 @@ type node struct {
 	provisioner *provision.Commands
 	cluster     *etcd.Cluster                   // nil without etcd
 	leading     atomic.Pointer[service.Service] // nil in a standby
+
+	// What a reload replaces.
+	certificate atomic.Pointer[tls.Certificate] // nil without TLS
+	hasTokens   bool
 }
 
+// An InputError is the fault of a setting or a file that the user gave, and not of the store or the network.
+type InputError struct{ Err error }
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
 // Run serves until ctx ends, and then lets the requests in progress finish. It logs to stderr, and
-// there prints "listening on URL" once it answers.
+// there prints "listening on URL" once it answers. SIGHUP makes it reload some settings.
 func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	n := &node{config: c, stderr: stderr, log: c.Logger(stderr)}
+	hangUps := make(chan os.Signal, 1) // one that comes during the start waits here
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 	// All that can be refused comes before the store, so that a mistake leaves no new one behind.
 	if err := c.CheckNetwork(); err != nil {
-		return err
+		return &InputError{err}
 	}
 	g, err := n.loadGraph()
 	if err != nil {
-		return err
+		return &InputError{err}
+	}
+	n.handler, err = n.newHandler()
+	if err != nil {
+		return &InputError{err}
+	}
+	if err := n.apply(c); err != nil {
+		return &InputError{err}
 	}
 	listener, err := n.listen()
 	if err != nil {
@@ -53,14 +76,13 @@ func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	}
 	defer listener.Close()
 	n.url = c.Advertised(listener.Addr())
-	n.handler, err = n.newHandler()
-	if err != nil {
-		return err
-	}
 	n.provisioner, err = n.newProvisioner()
 	if err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go n.reloadOn(ctx, hangUps)
 	options := service.Options{Config: c.Scheduler, Graph: g, GraphGiven: c.Graph != "", MaxPending: c.MaxPending,
 		Logger: n.log, OnCommit: n.handler.OnCommit}
 	if len(c.Etcd.Endpoints) > 0 {
@@ -79,14 +101,7 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 
 func (n *node) listen() (net.Listener, error) {
 	c := n.config
-	var secure *tls.Config
-	if c.TLSCert != "" {
-		pair, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-		if err != nil {
-			return nil, fmt.Errorf("certificate %q with key %q: %w", c.TLSCert, c.TLSKey, err)
-		}
-		secure = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}
-	}
+	secure := c.TLSCert != ""
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
@@ -94,14 +109,15 @@ func (n *node) listen() (net.Listener, error) {
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		if len(c.Tokens) == 0 {
 			listener.Close()
-			return nil, fmt.Errorf("%q stands for %s here, which is not a loopback address, so the service needs tokens", c.Listen, listener.Addr())
+			return nil, &InputError{fmt.Errorf("%q stands for %s here, which is not a loopback address, so the service needs tokens", c.Listen, listener.Addr())}
 		}
-		if secure == nil {
+		if !secure {
 			n.log.Warn("tokens cross the network in the clear; set --tls-cert and --tls-key")
 		}
 	}
-	if secure != nil {
-		listener = tls.NewListener(listener, secure)
+	if secure {
+		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return n.certificate.Load(), nil }})
 	}
 	return listener, nil
 }

@@ -59,7 +59,7 @@ func requestBackup(ctx context.Context, server string, options client.Options) (
 	transport := http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: options.Roots}, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the service at %q: %w; back up a stopped one with --data", server, err)
+		return nil, fmt.Errorf("cannot reach the service at %q: %w; back up a stopped one with --data or --etcd", server, err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

@@ -18,12 +18,16 @@ const etcdPatience = 10 * time.Second
 func connect(ctx context.Context, config etcd.Config) (*etcd.Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
 	defer cancel()
-	return etcd.Connect(ctx, config)
+	cluster, err := etcd.Connect(ctx, config)
+	if _, bad := errors.AsType[*etcd.ConfigError](err); bad {
+		return nil, &InputError{err}
+	}
+	return cluster, err
 }
 
 func (n *node) runOnEtcd(ctx context.Context, listener net.Listener, options service.Options) (err error) {
 	config := n.config.Etcd
-	config.Advertise = n.url
+	config.Advertise, config.Logger = n.url, n.log
 	n.cluster, err = connect(ctx, config)
 	if err != nil {
 		return err
@@ -68,6 +72,9 @@ func (n *node) serveTerm(ctx context.Context, term *etcd.Term, options service.O
 	defer term.Close() // if this fails, the lease runs out
 	options.Store, options.Confirm = term, term.Confirm
 	svc, err := service.Open(options)
+	if errors.Is(err, etcd.ErrFull) {
+		return nil // the next campaign waits for room, and says so
+	}
 	if err != nil {
 		check, cancel := context.WithTimeout(ctx, etcdPatience)
 		defer cancel()

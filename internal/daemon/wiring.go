@@ -9,26 +9,20 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/dataflow"
-	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/httpapi/web"
 	"github.com/slotwise/slotwise/internal/qos/live"
 )
 
+// newHandler leaves the tokens and the trusted roots to prepareAccess.
 func (n *node) newHandler() (*server.Server, error) {
 	c := n.config
-	options := server.Options{Backend: n.backend, Tokens: c.Tokens, Limits: c.Limits, Jobspec: c.Jobspec, Logger: n.log, Page: web.Handler(),
+	options := server.Options{Backend: n.backend, Limits: c.Limits, Jobspec: c.Jobspec, Logger: n.log, Page: web.Handler(),
 		DataflowMode: dataflow.Mode(c.Scheduler.Workers.Policy.Mode)}
 	var err error
 	options.QoS, err = live.New(c.QoS, time.Now)
 	if err != nil {
 		return nil, err
-	}
-	if c.TLSCA != "" {
-		options.Roots, err = client.ReadRoots(c.TLSCA)
-		if err != nil {
-			return nil, err
-		}
 	}
 	return server.New(options)
 }

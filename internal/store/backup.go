@@ -19,7 +19,7 @@ var ErrNotEmpty = errors.New("the store is not empty; restore into a new one")
 
 // Backup writes one snapshot of s: the line "slotwise backup", Format in 4 bytes (big-endian), the records
 // in key order as AppendChange writes them, and the SHA-256 of all that. A slow w does not hold up Commit.
-func Backup(w io.Writer, s Store) error {
+func Backup(w io.Writer, s Loader) error {
 	sum := sha256.New()
 	out := bufio.NewWriterSize(io.MultiWriter(w, sum), 64<<10)
 	write := func(data []byte) error {

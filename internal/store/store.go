@@ -28,11 +28,16 @@ type Change struct {
 	Value []byte
 }
 
-// A Store holds keys and values. Its methods are safe for concurrent use.
-type Store interface {
+// A Loader is the part of a Store that reads.
+type Loader interface {
 	// Load calls visit for each key of one consistent snapshot, in key order, and returns visit's first
 	// error as it is. A value is never nil, and is visit's to keep. A slow visit does not hold up Commit.
 	Load(visit func(key string, value []byte) error) error
+}
+
+// A Store holds keys and values. Its methods are safe for concurrent use.
+type Store interface {
+	Loader
 
 	// Commit makes all the changes or none; later changes to a key win. On success they are durable.
 	// After an error either may be the case, and the next successful Load tells which, for good.

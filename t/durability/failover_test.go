@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -243,5 +246,79 @@ func TestFailover(t *testing.T) {
 	h.record(h.now(), listed{})
 	if porcupine.CheckOperationsTimeout(model, h.operations, time.Second) == porcupine.Ok {
 		t.Error("the model accepts a history in which all jobs are lost")
+	}
+}
+
+func TestStandbysOutlastAFullEtcd(t *testing.T) {
+	t.Parallel()
+	etcd := etcdtest.Start(t, "--quota-backend-bytes=4000000")
+	first := leader(t, start(t, "--etcd", etcd.Endpoint))
+	first.must(t, http.StatusCreated, match(1, ""), nil)
+	standby := start(t, "--etcd", etcd.Endpoint)
+	etcd.Fill()
+	first.stop(t)
+	late := start(t, "--etcd", etcd.Endpoint)
+	for _, s := range []*server{standby, late} {
+		s.awaitLog(t, "compact and defragment etcd, then disarm its alarm", 1)
+		s.must(t, http.StatusServiceUnavailable, listJobs, nil)
+	}
+
+	file, folder := filepath.Join(t.TempDir(), "backup"), t.TempDir()
+	run(t, "", "backup", "--etcd", etcd.Endpoint, file)
+	run(t, "there is no store", "backup", "--etcd", etcd.Endpoint, "--etcd-prefix", "/typo/", file)
+	run(t, "", "restore", "--data", folder, file)
+	etcd.MakeRoom()
+	for _, s := range []*server{start(t, "--data", folder), leader(t, standby, late)} {
+		if jobs := s.jobs(t); len(jobs) != 1 {
+			t.Errorf("%s has the jobs %+v, want one", s.url, jobs)
+		}
+		s.must(t, http.StatusCreated, match(1, ""), nil)
+	}
+}
+
+func TestEtcdWithAPassword(t *testing.T) {
+	t.Parallel()
+	const password = "hunter2"
+	etcd, dir := etcdtest.Start(t, "--bcrypt-cost=4"), t.TempDir()
+	etcd.RequireUser("app", password, "/slotwise/")
+	file := func(name, content string) string {
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		return filepath.Join(dir, name)
+	}
+	good, wrong := file("good", password+"\r\n"), file("wrong", password+"0")
+	settings := file("c.yaml", fmt.Sprintf("{etcd: %q, etcd_user: app, etcd_password_file: good}", etcd.Endpoint))
+	s := leader(t, start(t, "--config", settings, "--log-level=debug"))
+	s.must(t, http.StatusCreated, match(1, ""), nil)
+	run(t, "", "backup", "--config", settings, filepath.Join(dir, "backup"))
+	s.stop(t)
+	said := s.log.String()
+
+	inURL := strings.Replace(etcd.Endpoint, "//", "//app:"+password+"@", 1)
+	for _, test := range []struct {
+		says   string
+		status int
+		flags  []string
+	}{
+		{"--etcd-user", 1, []string{"--etcd", etcd.Endpoint}},
+		{"authentication failed", 1, []string{"--config", settings, "--etcd-password-file", wrong}},
+		{"a role that may", 1, []string{"--config", settings, "--etcd-prefix", "/other/"}},
+		{"absent", 2, []string{"--config", settings, "--etcd-password-file", filepath.Join(dir, "absent")}},
+		{"together", 2, []string{"--etcd", etcd.Endpoint, "--etcd-password-file", good}},
+		{"the name alone", 2, []string{"--config", settings, "--etcd-user", "app:" + password}},
+		{"a password in it", 2, []string{"--etcd", inURL}},
+		{"a password in it", 2, []string{"--etcd", strings.Replace(inURL, "@", ",x@", 1)}},
+		{"is empty", 2, []string{"--etcd", inURL + ","}},
+		{"no user", 2, []string{"--memory", "--advertise", inURL}},
+		{"invalid YAML", 2, []string{"--config", file("broken.yaml", "etcd: ["+inURL+"]]")}},
+	} {
+		cmd := command(t.Context(), t, serveArgs(test.flags...)...)
+		out, _ := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != test.status || !strings.Contains(string(out), test.says) {
+			t.Errorf("%q: got %v and %s; want status %d and %q", test.flags, cmd.ProcessState, out, test.status, test.says)
+		}
+		said += string(out)
+	}
+	if strings.Contains(said, password) {
+		t.Errorf("the password was printed:\n%s", said)
 	}
 }

@@ -88,7 +88,31 @@ type server struct {
 	url  string
 	cmd  *exec.Cmd
 	done chan struct{}
-	log  strings.Builder // may be read once done is closed
+	log  logText
+}
+
+// logText may be read while it is being written.
+type logText struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *logText) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *logText) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// awaitLog waits until the log has some words, as often as given.
+func (s *server) awaitLog(t *testing.T, words string, times int) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("%q in the log", words), func() bool { return strings.Count(s.log.String(), words) >= times })
 }
 
 func start(t *testing.T, flags ...string) *server {

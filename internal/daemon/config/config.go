@@ -55,6 +55,8 @@ type Config struct {
 	LogJSON  bool
 
 	tokensFile string
+	flags      *Flags            // that it was loaded from
+	written    map[string]string // the values in the file that no flag overrides, by key
 }
 
 // Timeouts bound how long a client may take.
@@ -78,6 +80,9 @@ func AddFlags(set *pflag.FlagSet, only ...string) *Flags {
 		}
 		flag := set.VarPF(&flagValue{s.kind, s.initial, func(text string) error {
 			f.given[s.name] = text
+			if s.private {
+				return nil // pflag would quote the value, so Load checks it
+			}
 			return s.parse(text) // into a spare Config, only to refuse it at once
 		}}, s.name, "", s.usage)
 		if s.kind == kindBool {
@@ -114,7 +119,7 @@ func (f *Flags) has(name string) bool {
 
 // Load returns the checked settings: the defaults, then the file's, then the flags'.
 func (f *Flags) Load() (*Config, error) {
-	c := &Config{QoS: qos.DefaultConfig()}
+	c := &Config{QoS: qos.DefaultConfig(), flags: f, written: map[string]string{}}
 	settings := c.settings()
 	for _, s := range settings {
 		if s.initial != "" {
@@ -124,7 +129,7 @@ func (f *Flags) Load() (*Config, error) {
 		}
 	}
 	if f.file != "" {
-		if err := readFile(f.file, func(root *document.Node, dir string) error { return readSettings(root, dir, settings) }); err != nil {
+		if err := readFile(f.file, func(root *document.Node, dir string) error { return c.readSettings(root, dir, settings) }); err != nil {
 			return nil, err
 		}
 	}
@@ -134,8 +139,9 @@ func (f *Flags) Load() (*Config, error) {
 	for _, s := range settings {
 		if text, ok := f.given[s.name]; ok {
 			if err := s.parse(text); err != nil {
-				return nil, err
+				return nil, fmt.Errorf("--%s: %w", s.name, err)
 			}
+			delete(c.written, s.key())
 		}
 	}
 	if c.tokensFile != "" {
@@ -147,6 +153,19 @@ func (f *Flags) Load() (*Config, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Reread loads the same flags again, with what the files hold now.
+func (c *Config) Reread() (*Config, error) { return c.flags.Load() }
+
+// ChangedKeys lists the keys that are written differently in the file of another Config.
+func (c *Config) ChangedKeys(other *Config) (keys []string) {
+	for _, s := range c.settings() {
+		if c.written[s.key()] != other.written[s.key()] {
+			keys = append(keys, s.key())
+		}
+	}
+	return keys
 }
 
 var fileLimits = document.Limits{Bytes: 1 << 20, Depth: 16}
@@ -179,7 +198,8 @@ func readFile(path string, read func(root *document.Node, dir string) error) err
 	return nil
 }
 
-var secretKey = regexp.MustCompile(`\bsecret["']?\s*:`)
+// secretKey finds a token's secret, a password, or a URL that has one.
+var secretKey = regexp.MustCompile(`(\bsecret|password)["']?\s*:|:\S*@`)
 
 // withoutSecret replaces the parser's words, which may quote the text, if they are about a line with a secret.
 func withoutSecret(err error, data []byte) error {

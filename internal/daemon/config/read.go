@@ -15,7 +15,7 @@ import (
 	"github.com/slotwise/slotwise/slots"
 )
 
-func readSettings(root *document.Node, dir string, settings []setting) error {
+func (c *Config) readSettings(root *document.Node, dir string, settings []setting) error {
 	if root.Kind == document.Null {
 		return nil
 	}
@@ -25,6 +25,7 @@ func readSettings(root *document.Node, dir string, settings []setting) error {
 	}
 	return readMembers(root, keys, func(m *document.Node) error {
 		s := settings[slices.Index(keys, m.Key)]
+		c.written[m.Key] = strings.ReplaceAll(string(m.Embedded()), "\n", "")
 		if s.read != nil {
 			return s.read(m, dir)
 		}

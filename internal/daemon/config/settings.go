@@ -37,6 +37,8 @@ type setting struct {
 	read func(n *document.Node, dir string) error
 	// words is all the values that it takes, if they are few.
 	words []string
+	// private says that a user may put a password in it by mistake, so no error may quote it whole.
+	private bool
 }
 
 func (s setting) key() string { return strings.ReplaceAll(s.name, "-", "_") }
@@ -52,11 +54,11 @@ func (c *Config) settings() []setting {
 		choice(&c.GraphFormat, "graph-format", "", "its format, if not to be recognised", load.Formats()...),
 		path(&c.Data, "data", "DIR", "keep the store in this folder (default: slotwise in the user's state folder)"),
 		{name: "etcd", kind: "URLS", usage: "keep the store in etcd, and share it with standbys; separate URLs with commas",
-			parse: c.parseEndpoints, read: c.readEndpoints},
+			parse: c.parseEndpoints, read: c.readEndpoints, private: true},
 		boolean(&c.Memory, "memory", "store nothing"),
 
 		{name: "listen", kind: "HOST:PORT", initial: "127.0.0.1:8080", usage: "the address; any but loopback needs tokens", parse: c.parseAddress},
-		{name: "advertise", kind: "URL", usage: "where standbys and started workers reach this server (default: the address)", parse: c.parseAdvertise},
+		{name: "advertise", kind: "URL", usage: "where standbys and started workers reach this server (default: the address)", parse: c.parseAdvertise, private: true},
 		{name: "tokens", read: c.readTokens},
 		path(&c.tokensFile, "tokens-file", "FILE", "a YAML list of tokens, each with name, role and secret"),
 		path(&c.TLSCert, "tls-cert", "FILE", "serve HTTPS with this PEM certificate"),
@@ -68,6 +70,8 @@ func (c *Config) settings() []setting {
 		path(&c.Etcd.CAFile, "etcd-ca", "FILE", "the authorities by which etcd is known (default: the system's)"),
 		path(&c.Etcd.CertFile, "etcd-cert", "FILE", "the client certificate for etcd"),
 		path(&c.Etcd.KeyFile, "etcd-key", "FILE", "its private key"),
+		named(&c.Etcd.User, "etcd-user", "", "the user, if etcd has authentication turned on", nonEmpty),
+		path(&c.Etcd.PasswordFile, "etcd-password-file", "FILE", "holds that user's password"),
 
 		listed(&s.Matching.Policy, "policy", policy.Default, "the match policy", policy.Names(), policy.Named),
 		listed(&s.Matching.Rules, "rules", "full", "how much of the jobspec language is honoured", []string{"simple", "flexible", "full"}, traverser.ParseRules),
@@ -117,7 +121,7 @@ func (c *Config) settings() []setting {
 		derived(count(&l.BufferBytes, "max-buffer-bytes", 0, "the size of all bodies in hand (default: 4 times the largest allowed)")),
 		count(&l.InFlight, "max-in-flight", 4096, "requests in progress, watchers apart"),
 		count(&l.Watchers, "max-watchers", 10_000, "long polls and event streams"),
-		count(&l.Parsers, "max-parsers", 1, "large bodies being parsed, plans being balanced and finds being written"),
+		count(&l.Parsers, "max-parsers", 1, "large bodies being parsed, plans being balanced, and finds"),
 		duration(&l.ParseWait, "parse-wait", "5s", "how long a request waits for its turn at that"),
 		duration(&l.ReadTimeout, "read-timeout", "1m", "for a client to send a whole body"),
 		duration(&l.WriteTimeout, "write-timeout", "30s", "for a client to take each 64 KiB of an answer"),
@@ -269,7 +273,7 @@ func (c *Config) parseAdvertise(text string) error {
 	text = strings.TrimSuffix(text, "/")
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
-		return fmt.Errorf("got %q; give a URL with no path, such as https://host1:8080", text)
+		return errors.New("give a URL with no user and no path, such as https://host1:8080")
 	}
 	c.Etcd.Advertise = text
 	return nil
@@ -280,7 +284,7 @@ func (c *Config) parseEndpoints(text string) error {
 	for endpoint := range strings.SplitSeq(text, ",") {
 		endpoint = strings.TrimSpace(endpoint)
 		if endpoint == "" {
-			return fmt.Errorf("got %q; give URLs, separated by commas", text)
+			return errors.New("one of them is empty; give URLs, separated by commas")
 		}
 		c.Etcd.Endpoints = append(c.Etcd.Endpoints, endpoint)
 	}

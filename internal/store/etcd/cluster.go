@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/slotwise/slotwise/internal/store"
@@ -22,6 +22,7 @@ type Cluster struct {
 	prefix    string
 	advertise string
 	ttl       time.Duration
+	log       *slog.Logger
 
 	open    context.Context // until Close
 	close   context.CancelCauseFunc
@@ -43,40 +44,47 @@ type sighting struct {
 // Connect returns once etcd has answered; ctx bounds only that. It refuses a prefix that holds a newer
 // format or another program's keys, with store.ErrNewer or store.ErrForeign, and writes nothing.
 func Connect(ctx context.Context, config Config) (*Cluster, error) {
-	c, err := connect(ctx, config)
+	c, err := newCluster(config)
 	if err != nil {
-		return nil, fmt.Errorf("etcd at %q: %w", strings.Join(config.Endpoints, ","), err)
+		return nil, &ConfigError{err}
 	}
-	return c, nil
-}
-
-func connect(ctx context.Context, config Config) (*Cluster, error) {
-	c := &Cluster{
-		prefix:    strings.TrimSuffix(cmp.Or(config.Prefix, DefaultPrefix), "/") + "/",
-		advertise: config.Advertise,
-		ttl:       cmp.Or(config.TTL, DefaultTTL),
-		changed:   make(chan struct{}),
-	}
-	if c.ttl < time.Second || c.ttl%time.Second != 0 {
-		return nil, fmt.Errorf("the lease time is %v; use a whole number of seconds above 0", c.ttl)
-	}
-	security, err := config.security()
-	if err != nil {
-		return nil, err
-	}
-	c.members, err = dialMembers(config.Endpoints, security)
-	if err != nil {
-		return nil, err
-	}
-	c.open, c.close = context.WithCancelCause(context.Background())
 	_, err = c.checkFormat(ctx)
 	if err == nil {
 		_, err = c.lookAtLeader(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, c.Close())
+		return nil, fmt.Errorf("etcd at %q: %w", strings.Join(config.Endpoints, ","), errors.Join(withAdvice(err), c.Close()))
 	}
 	c.running.Go(c.watchLeader)
+	return c, nil
+}
+
+// newCluster checks the settings. It waits for no member.
+func newCluster(config Config) (*Cluster, error) {
+	c := &Cluster{
+		prefix:    strings.TrimSuffix(cmp.Or(config.Prefix, DefaultPrefix), "/") + "/",
+		advertise: config.Advertise,
+		ttl:       cmp.Or(config.TTL, DefaultTTL),
+		log:       cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		changed:   make(chan struct{}),
+	}
+	if c.ttl < time.Second || c.ttl%time.Second != 0 {
+		return nil, fmt.Errorf("the lease time is %v; use a whole number of seconds above 0", c.ttl)
+	}
+	// This comes first, as the errors of security quote the endpoints.
+	user, err := config.login()
+	if err != nil {
+		return nil, err
+	}
+	security, err := config.security()
+	if err != nil {
+		return nil, err
+	}
+	c.members, err = dialMembers(config.Endpoints, security, user, c.log)
+	if err != nil {
+		return nil, err
+	}
+	c.open, c.close = context.WithCancelCause(context.Background())
 	return c, nil
 }
 
@@ -160,8 +168,13 @@ func (c *Cluster) lookAtLeader(ctx context.Context) (sighting, error) {
 
 // watchLeader starts afresh every so often, since a watch on a member that is cut off just falls silent.
 func (c *Cluster) watchLeader() {
-	for c.open.Err() == nil {
+	blind := fault{begins: "etcd does not say who leads", ends: "etcd says who leads again"}
+	for {
 		seen, err := c.lookAtLeader(c.open)
+		if c.open.Err() != nil {
+			return
+		}
+		blind.note(c.log, err)
 		ctx, cancel := context.WithTimeout(c.open, c.beat())
 		client, _ := c.members.current()
 		if err != nil || len((<-client.Watch(ctx, c.prefix+leaderKey, clientv3.WithRev(seen.revision+1))).Events) == 0 {
@@ -171,26 +184,35 @@ func (c *Cluster) watchLeader() {
 	}
 }
 
-// Campaign waits until this process leads, also through any time in which etcd cannot be reached.
-// ctx bounds only the wait: the term lasts until it is closed or lost.
+// Campaign waits until this process leads, also through any time in which etcd cannot be reached, is
+// full, or refuses the user. ctx bounds only the wait: the term lasts until it is closed or lost.
 func (c *Cluster) Campaign(ctx context.Context) (*Term, error) {
 	ctx, release := within(ctx, c.open)
 	defer release()
+	barred := fault{begins: "nobody leads, and etcd does not let this server take over; it keeps trying", ends: "etcd allows a leader again"}
+	var obstacle error // of the last try
 	for ctx.Err() == nil {
 		seen, changed := c.lastSighting()
 		if seen.fence == 0 {
 			term, err := c.stand(ctx)
+			if errors.Is(err, store.ErrNewer) || errors.Is(err, store.ErrForeign) || errors.Is(err, store.ErrDamaged) {
+				return nil, fmt.Errorf("etcd: %w", err)
+			}
+			if ctx.Err() == nil {
+				obstacle = err
+				barred.note(c.log, err)
+			}
 			if term != nil {
 				return term, nil
-			}
-			if err != nil && ctx.Err() == nil && !errors.Is(err, errNoAnswer) && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
-				return nil, fmt.Errorf("etcd: %w", err)
 			}
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
+	}
+	if obstacle != nil {
+		return nil, fmt.Errorf("%w: %w", context.Cause(ctx), withAdvice(obstacle))
 	}
 	return nil, context.Cause(ctx)
 }

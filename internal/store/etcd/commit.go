@@ -105,7 +105,7 @@ func (t *Term) writeLog(requests [][]store.Change) error {
 func (t *Term) foldLog() error {
 	const latest = 0
 	prefix := t.cluster.prefix
-	err := t.scanLog(latest, func(entry string, writes []store.Change) error {
+	err := t.cluster.scanLog(t.leading, latest, func(entry string, writes []store.Change) error {
 		return t.write(append(t.operations(writes), clientv3.OpDelete(prefix+entry))...)
 	})
 	if err != nil {
@@ -131,7 +131,7 @@ func (t *Term) catchUp() error {
 		return err
 	}
 	t.parts = map[string]int{}
-	return t.scan(partFolder, func(part store.Change) error {
+	return t.cluster.scan(t.leading, partFolder, func(part store.Change) error {
 		t.parts[ownerOfPart(part.Key)]++
 		return nil
 	}, clientv3.WithKeysOnly())

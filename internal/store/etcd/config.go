@@ -4,7 +4,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +33,32 @@ type Config struct {
 	TTL time.Duration
 	// CAFile holds the authorities to trust in place of the system's. CertFile and KeyFile identify this client.
 	CAFile, CertFile, KeyFile string
+	// User and PasswordFile are for an etcd that has authentication turned on.
+	User, PasswordFile string
+	// Logger hears of faults that are waited out. It may be nil.
+	Logger *slog.Logger
+}
+
+// A ConfigError is Connect's refusal of a Config, or of a file that it names.
+type ConfigError struct{ Err error }
+
+func (e *ConfigError) Error() string { return "etcd: " + e.Err.Error() }
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+// login checks the user and the password, and returns nil if there are none. No error quotes what may be a password.
+func (c Config) login() (*login, error) {
+	switch {
+	case slices.ContainsFunc(c.Endpoints, func(endpoint string) bool { return strings.Contains(endpoint, "@") }):
+		return nil, errors.New("an endpoint has a user or a password in it; give them with --etcd-user and --etcd-password-file")
+	case strings.Contains(c.User, ":"):
+		return nil, errors.New("the user has a colon; give the name alone, and the password with --etcd-password-file")
+	case (c.User == "") != (c.PasswordFile == ""):
+		return nil, errors.New("a user and a password file must be given together")
+	case c.User == "":
+		return nil, nil
+	}
+	_, err := readPassword(c.PasswordFile)
+	return &login{user: c.User, passwordFile: c.PasswordFile}, err
 }
 
 // security checks the endpoints, and returns the TLS settings for them, or nil.

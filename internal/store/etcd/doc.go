@@ -22,6 +22,16 @@
 // Thanks to sequence, a write that gets no answer can be sent again, and takes effect once. If no answer ever
 // comes, the next Load or Commit first writes sequence alone, after which a late arrival is refused.
 //
+// # Why not etcd's own election, and one client of all the endpoints
+//
+// That client takes the members in turn, and gRPC needs 15 seconds to drop one that has fallen silent.
+// In BenchmarkSilentMember, with one of three silent for 8 seconds, one writer made about 15 writes through it
+// and over 2,000 through ours. concurrency.Session renews its lease on one stream, so it lost office whenever
+// the silent member carried that: in 5 trials of 9, against none for a Term.
+//
+// concurrency.Election also uses other keys than leader, which released servers hold. During an upgrade
+// two would lead at once, unless the winner took that key too, by the very code that is here.
+//
 // # Running etcd
 //
 // The live keys follow the service's live state, and so does the time to load them. But etcd keeps every old

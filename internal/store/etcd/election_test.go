@@ -31,7 +31,7 @@ func (w gatedWriter) Write(p []byte) (int, error) {
 	return w.Writer.Write(p)
 }
 
-func linkTo(t *testing.T, server *etcdtest.Server) *link {
+func linkTo(t testing.TB, server *etcdtest.Server) *link {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })

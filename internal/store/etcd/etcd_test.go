@@ -175,14 +175,7 @@ func TestFullEtcd(t *testing.T) {
 		t.Errorf("after round %d failed, the value starts with %.5q", round-1, want["a"])
 	}
 
-	seen, err := c.lookAtLeader(t.Context())
-	must(t, err)
-	_, err = c.members.clients[0].Compact(t.Context(), seen.revision, clientv3.WithCompactPhysical())
-	must(t, err)
-	_, err = c.members.clients[0].Defragment(t.Context(), server.Endpoint)
-	must(t, err)
-	_, err = c.members.clients[0].AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
-	must(t, err)
+	server.MakeRoom()
 	want.Commit(t, term, storetest.Put("b", "room again"))
 	want.Check(t, term)
 }

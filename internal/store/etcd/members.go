@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -21,31 +22,37 @@ import (
 // errNoAnswer marks a request that may have taken effect, or may yet.
 var errNoAnswer = errors.New("no answer; check that a majority of the members is up, and the endpoints and TLS settings")
 
-// members has a client for each endpoint, and stays with one for as long as it answers. A single client would
-// take the members in turn, and so keep coming back to one that has fallen silent.
+// members has a client for each endpoint, and stays with one for as long as it answers. See doc.go for why
+// one client of all the endpoints does not serve.
 type members struct {
 	clients  []*clientv3.Client
+	faults   []fault // by client
+	log      *slog.Logger
 	failures atomic.Uint64
 }
 
-func dialMembers(endpoints []string, security *tls.Config) (*members, error) {
+func dialMembers(endpoints []string, security *tls.Config, user *login, log *slog.Logger) (*members, error) {
 	// By default, the pauses between connections grow to two minutes.
 	pauses := backoff.DefaultConfig
 	pauses.BaseDelay, pauses.MaxDelay = 100*time.Millisecond, time.Second
-	m := &members{}
-	for _, endpoint := range endpoints {
+	options := []grpc.DialOption{
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 5 * time.Second}),
+		grpc.WithChainUnaryInterceptor(failFast),
+	}
+	if user != nil {
+		options = append(options, grpc.WithPerRPCCredentials(user), grpc.WithChainUnaryInterceptor(user.intercept))
+	}
+	m := &members{faults: make([]fault, len(endpoints)), log: log}
+	for i, endpoint := range endpoints {
 		client, err := clientv3.New(clientv3.Config{
 			Endpoints: []string{endpoint}, TLS: security, Logger: zap.NewNop(), MaxUnaryRetries: 1,
-			DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 5 * time.Second,
-			DialOptions: []grpc.DialOption{
-				grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 5 * time.Second}),
-				grpc.WithChainUnaryInterceptor(failFast),
-			},
+			DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 5 * time.Second, DialOptions: options,
 		})
 		if err != nil {
 			return nil, errors.Join(err, m.close())
 		}
 		m.clients = append(m.clients, client)
+		m.faults[i] = fault{begins: "passing over etcd's member at " + endpoint, ends: "etcd's member at " + endpoint + " serves again"}
 	}
 	return m, nil
 }
@@ -55,10 +62,17 @@ func failFast(ctx context.Context, method string, request, reply any, conn *grpc
 	return invoke(ctx, method, request, reply, conn, append(slices.Clip(options), grpc.WaitForReady(false))...)
 }
 
-// current returns the member to ask, and a function that moves on from it unless another request already has.
-func (m *members) current() (client *clientv3.Client, moveOn func()) {
+// current returns the member to ask, and a function to be told if it served or why not. A member that
+// did not is passed over, unless another request has done that already.
+func (m *members) current() (client *clientv3.Client, report func(failure error)) {
 	n := m.failures.Load()
-	return m.clients[n%uint64(len(m.clients))], func() { m.failures.CompareAndSwap(n, n+1) }
+	i := n % uint64(len(m.clients))
+	return m.clients[i], func(failure error) {
+		m.faults[i].note(m.log, failure)
+		if failure != nil {
+			m.failures.CompareAndSwap(n, n+1)
+		}
+	}
 }
 
 func (m *members) close() (err error) {
@@ -77,12 +91,15 @@ func retry[T any](ctx context.Context, c *Cluster, request func(context.Context,
 	giveUp, timeout := time.Now().Add(c.ttl*3/2), c.beat()
 	for doubt := false; ; doubt = true {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
-		client, moveOn := c.members.current()
+		client, report := c.members.current()
 		answer, err := request(attempt, client)
 		if attempt.Err() != nil {
 			timeout *= 2
 		}
 		cancel()
+		if err == nil {
+			report(nil)
+		}
 		switch {
 		case err == nil || !doubt && !unanswered(err):
 			return answer, err
@@ -91,12 +108,12 @@ func retry[T any](ctx context.Context, c *Cluster, request func(context.Context,
 		case !unanswered(err) || time.Now().After(giveUp):
 			return answer, fmt.Errorf("%w (%w)", errNoAnswer, err)
 		}
-		moveOn()
+		report(err)
 		time.Sleep(20 * time.Millisecond)
 	}
 }
 
-// unanswered reports whether err is anything but etcd's last word on a request.
+// unanswered reports whether err is anything but the cluster's last word on a request.
 func unanswered(err error) bool {
 	code := status.Code(err)
 	if known, ok := errors.AsType[rpctypes.EtcdError](err); ok {
@@ -106,7 +123,7 @@ func unanswered(err error) bool {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Unknown, codes.Internal:
 		return true
 	}
-	return errors.Is(err, rpctypes.ErrTooManyRequests)
+	return errors.Is(err, rpctypes.ErrTooManyRequests) || fromLearner(err)
 }
 
 // get reads under the prefix.

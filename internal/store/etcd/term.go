@@ -3,7 +3,6 @@ package etcd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -66,17 +65,10 @@ func (t *Term) depose() error {
 }
 
 func (t *Term) describe(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case t.leading.Err() != nil:
+	if err != nil && t.leading.Err() != nil {
 		err = context.Cause(t.leading)
-	case errors.Is(err, store.ErrDamaged):
-		err = fmt.Errorf("%w; restore a backup under a new prefix", err)
-	case errors.Is(err, rpctypes.ErrNoSpace):
-		err = fmt.Errorf("%w; compact and defragment etcd, then disarm its alarm", err)
 	}
-	return fmt.Errorf("etcd prefix %q: %w", t.cluster.prefix, err)
+	return t.cluster.describe(err)
 }
 
 // Close resigns, so that a standby can take over at once.
@@ -106,7 +98,7 @@ func (t *Term) holdLease(lease clientv3.LeaseID, renewed time.Time, ttl time.Dur
 		case <-next.C:
 			sent := time.Now()
 			ctx, cancel := context.WithTimeout(t.leading, c.beat())
-			client, moveOn := c.members.current()
+			client, report := c.members.current()
 			_, err := client.KeepAliveOnce(ctx, lease)
 			cancel()
 			switch {
@@ -115,8 +107,8 @@ func (t *Term) holdLease(lease clientv3.LeaseID, renewed time.Time, ttl time.Dur
 				next.Reset(time.Until(sent.Add(c.beat())))
 			case errors.Is(err, rpctypes.ErrLeaseNotFound) || time.Since(renewed) >= ttl:
 				t.depose()
-			default:
-				moveOn()
+			case t.leading.Err() == nil:
+				report(err)
 				next.Reset(c.beat() / 10)
 			}
 		}

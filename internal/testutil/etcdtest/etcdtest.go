@@ -3,6 +3,7 @@ package etcdtest
 
 import (
 	"bytes"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -11,15 +12,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 )
 
-// A Server is an etcd cluster of one member, on loopback.
+// A Server is one member of an etcd cluster, on loopback.
 type Server struct {
 	// Endpoint is the URL for clients.
 	Endpoint string
 
 	t      testing.TB
 	dir    string
+	peer   string // as in --initial-cluster
 	args   []string
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -44,14 +50,7 @@ func Start(t testing.TB, flags ...string) *Server {
 	// Another process may take a port before etcd does.
 	for range 3 {
 		client, peer := freeAddresses(t)
-		s.Endpoint, s.dir, peer = scheme+client, t.TempDir(), "http://"+peer
-		s.args = append([]string{
-			"--name=test", "--data-dir=" + filepath.Join(s.dir, "data"),
-			"--listen-client-urls=" + s.Endpoint, "--advertise-client-urls=" + s.Endpoint,
-			"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=test=" + peer,
-			// These start it sooner, and allow leases of one second.
-			"--heartbeat-interval=20", "--election-timeout=100",
-		}, flags...)
+		s.configure("test", scheme+client, "http://"+peer, "", flags...)
 		if s.run() {
 			t.Cleanup(s.Kill)
 			return s
@@ -59,6 +58,89 @@ func Start(t testing.TB, flags ...string) *Server {
 	}
 	t.Fatalf("etcd did not start:\n%s", s.log())
 	return nil
+}
+
+// configure sets the member's flags. others is the rest of --initial-cluster, with a comma after it.
+func (s *Server) configure(name, endpoint, peerURL, others string, flags ...string) {
+	s.Endpoint, s.dir, s.peer = endpoint, s.t.TempDir(), name+"="+peerURL
+	s.args = append([]string{
+		"--name=" + name, "--data-dir=" + filepath.Join(s.dir, "data"),
+		"--listen-client-urls=" + endpoint, "--advertise-client-urls=" + endpoint,
+		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=" + others + s.peer,
+		// These start it sooner, and allow leases of one second.
+		"--heartbeat-interval=20", "--election-timeout=100",
+	}, flags...)
+}
+
+// Client returns etcd's own client of a server without TLS, for the test's lifetime. The user may be "".
+func (s *Server) Client(user, password string) *clientv3.Client {
+	s.t.Helper()
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{s.Endpoint}, Username: user, Password: password, Logger: zap.NewNop()})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// AddLearner starts a second member, which has no vote.
+func (s *Server) AddLearner() *Server {
+	s.t.Helper()
+	learner := &Server{t: s.t}
+	client, peer := freeAddresses(s.t)
+	if _, err := s.Client("", "").MemberAddAsLearner(s.t.Context(), []string{"http://" + peer}); err != nil {
+		s.t.Fatal(err)
+	}
+	learner.configure("learner", "http://"+client, "http://"+peer, s.peer+",", "--initial-cluster-state=existing")
+	if !learner.run() {
+		s.t.Fatalf("the learner did not start:\n%s", learner.log())
+	}
+	s.t.Cleanup(learner.Kill)
+	return learner
+}
+
+// RequireUser turns authentication on, with a user who may read and write one prefix. root's password is "root".
+func (s *Server) RequireUser(user, password, prefix string) {
+	s.t.Helper()
+	client, ctx := s.Client("", ""), s.t.Context()
+	s.must(client.UserAdd(ctx, "root", "root"))
+	s.must(client.UserGrantRole(ctx, "root", "root"))
+	s.must(client.UserAdd(ctx, user, password))
+	s.must(client.RoleAdd(ctx, user))
+	s.must(client.RoleGrantPermission(ctx, user, prefix, clientv3.GetPrefixRangeEnd(prefix), clientv3.PermissionType(clientv3.PermReadWrite)))
+	s.must(client.UserGrantRole(ctx, user, user))
+	s.must(client.AuthEnable(ctx))
+}
+
+// Fill writes to a key of its own until etcd is out of space. Start it with a small --quota-backend-bytes.
+func (s *Server) Fill() {
+	s.t.Helper()
+	client := s.Client("", "")
+	for {
+		_, err := client.Put(s.t.Context(), "filler", strings.Repeat("x", 200_000))
+		if errors.Is(err, rpctypes.ErrNoSpace) {
+			return
+		}
+		s.must(nil, err)
+	}
+}
+
+// MakeRoom does what an operator does about a full etcd.
+func (s *Server) MakeRoom() {
+	s.t.Helper()
+	client, ctx := s.Client("", ""), s.t.Context()
+	latest, err := client.Get(ctx, "filler", clientv3.WithKeysOnly())
+	s.must(nil, err)
+	s.must(client.Compact(ctx, latest.Header.Revision, clientv3.WithCompactPhysical()))
+	s.must(client.Defragment(ctx, s.Endpoint))
+	s.must(client.AlarmDisarm(ctx, &clientv3.AlarmMember{}))
+}
+
+func (s *Server) must(_ any, err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 func freeAddresses(t testing.TB) (client, peer string) {
