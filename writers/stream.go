@@ -12,11 +12,14 @@ import (
 func (w *Writer) Stream(out io.Writer, a *traverser.Allocation) error {
 	w.spool.To = out
 	defer func() { w.spool = allocjson.Spool{} }()
-	var err error
-	w.piece, err = w.Append(w.piece[:0], a)
+	if w.piece == nil {
+		w.piece = new([]byte)
+	}
+	piece, err := w.Append((*w.piece)[:0], a)
+	*w.piece = piece
 	if err != nil {
 		return err
 	}
-	w.spool.Send(w.piece)
+	w.spool.Send(piece)
 	return w.spool.Err
 }

@@ -18,7 +18,7 @@ import (
 type Writer struct {
 	encoder encoder
 	spool   allocjson.Spool // of the encoder; it has a writer only during Stream
-	piece   []byte
+	piece   *[]byte         // Stream's buffer; a slice here would keep programs from comparing Writers
 }
 
 // encoder is one format, with its scratch space. It is never given an empty allocation.
