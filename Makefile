@@ -11,7 +11,7 @@ STARTS_GOROUTINE := ^[[:space:]]*go [[:alnum:]_.]+\(|\.Go\(
 CONCURRENT = $(patsubst %,./%/...,$(wildcard cmd slots)) \
 	$(sort $(dir $(shell grep -rlE --include='*.go' '$(STARTS_GOROUTINE)' ./internal)))
 
-.PHONY: build demo test lint lint-web browser race crash conformance promises bench golden clean
+.PHONY: build demo test lint lint-web browser race crash kernel qos conformance promises bench golden clean
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -45,6 +45,16 @@ race:
 ROUNDS ?= 200
 crash:
 	$(GO) test -count=1 -timeout=1h -v -run='^TestKillUnderLoad$$' ./t/durability -rounds=$(ROUNDS)
+
+# Tests the cgroup actuator and the systemd units in a virtual machine. t/kernel/run.sh says what it needs.
+kernel:
+	$(GO) vet -tags kernel ./t/kernel
+	GO='$(GO)' sh t/kernel/run.sh
+
+# The QoS experiment on real processes. It takes 10 minutes, on two cores that nothing else should use.
+qos: build
+	$(GO) build -o bin/qos-experiment ./t/qos
+	bin/qos-experiment $(QOS_FLAGS)
 
 conformance: build
 ifeq ($(wildcard $(SHARED)/conformance/run),)
