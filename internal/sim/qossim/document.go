@@ -25,13 +25,13 @@ func (r *Result) Document() report.Document {
 			{
 				Heading: fmt.Sprintf("Burst window (%d to %d s)", window.from, window.to),
 				Text:    "Events count by their arrival time. Throughput is completions a second on one node.",
-				Tables:  []report.Table{r.classTable(func(o *outcome) *byClass[classFigures[estimate]] { return &o.summary.Window })},
+				Tables:  []report.Table{r.classTable(func(o *outcome) *byClass[classFigures[Estimate]] { return &o.summary.Window })},
 			},
 			{Heading: "What gold gained and bronze paid under mpc", Tables: []report.Table{r.comparisonTable()}, Text: r.describeInfeasible()},
 			{Heading: "Over time", Text: "Each point is a mean over nodes and seeds.", Plots: r.plots()},
 			{
 				Heading: fmt.Sprintf("Whole run (%d to %d s)", measured.from, measured.to),
-				Tables:  []report.Table{r.classTable(func(o *outcome) *byClass[classFigures[estimate]] { return &o.summary.Whole }), r.runTable()},
+				Tables:  []report.Table{r.classTable(func(o *outcome) *byClass[classFigures[Estimate]] { return &o.summary.Whole }), r.runTable()},
 			},
 		},
 	}
@@ -74,8 +74,8 @@ func (r *Result) describeInfeasible() string {
 	return "No caps could meet the target of " + strings.Join(shares, " and of ") + " of the window's steps."
 }
 
-// show writes an estimate, scaled, with a verb such as "%.1f". A "+" in the verb signs only the mean.
-func (e estimate) show(verb string, scale float64) string {
+// Show writes an estimate, scaled, with a verb such as "%.1f". A "+" in the verb signs only the mean.
+func (e Estimate) Show(verb string, scale float64) string {
 	text := fmt.Sprintf(verb, e.Mean*scale)
 	if strings.Trim(text, "-0.") == "" { // no "-0.0"
 		text = fmt.Sprintf(verb, 0.0)
@@ -86,11 +86,11 @@ func (e estimate) show(verb string, scale float64) string {
 	return text
 }
 
-func (e estimate) milliseconds() string {
+func (e Estimate) milliseconds() string {
 	if e.Mean >= 1000 {
-		return e.show("%.0f", 1)
+		return e.Show("%.0f", 1)
 	}
-	return e.show("%.1f", 1)
+	return e.Show("%.1f", 1)
 }
 
 func (p policy) label() string {
@@ -105,15 +105,15 @@ func (p policy) label() string {
 	return p.name
 }
 
-func (r *Result) classTable(period func(*outcome) *byClass[classFigures[estimate]]) report.Table {
+func (r *Result) classTable(period func(*outcome) *byClass[classFigures[Estimate]]) report.Table {
 	t := report.Table{Labels: 2, Header: []string{"class", "policy", "mean ms", "p95 ms", "p99 ms", "violations %", "target %", "throughput", "peak backlog"}}
 	for class := range classCount {
 		for _, o := range r.outcomes {
 			f := period(o).of(class)
 			t.Rows = append(t.Rows, []string{
 				classes[class].Name, o.label(), f.MeanMS.milliseconds(), f.P95MS.milliseconds(), f.P99MS.milliseconds(),
-				f.ViolationRate.show("%.2f", 100), fmt.Sprintf("%.0f", 100*classes[class].Target),
-				f.Throughput.show("%.1f", 1), f.PeakBacklog.show("%.0f", 1),
+				f.ViolationRate.Show("%.2f", 100), fmt.Sprintf("%.0f", 100*classes[class].Target),
+				f.Throughput.Show("%.1f", 1), f.PeakBacklog.Show("%.0f", 1),
 			})
 		}
 	}
@@ -125,8 +125,8 @@ func (r *Result) comparisonTable() report.Table {
 	for _, o := range r.baselines() {
 		c := compare(r.controller().runs, o.runs)
 		t.Rows = append(t.Rows, []string{
-			o.label(), c.GoldMeanChange.show("%+.1f", 100), c.GoldViolationDifference.show("%+.2f", 100),
-			c.BronzeThroughputChange.show("%+.1f", 100), c.BronzeMeanDifferenceMS.show("%+.1f", 1e-3),
+			o.label(), c.GoldMeanChange.Show("%+.1f", 100), c.GoldViolationDifference.Show("%+.2f", 100),
+			c.BronzeThroughputChange.Show("%+.1f", 100), c.BronzeMeanDifferenceMS.Show("%+.1f", 1e-3),
 		})
 	}
 	return t
@@ -136,11 +136,11 @@ func (r *Result) runTable() report.Table {
 	t := report.Table{Labels: 1, Header: []string{"policy", "CPU used %", "gold settles s", "drain s", "cap movement, cores"}}
 	for _, o := range r.outcomes {
 		f := &o.summary
-		settles := f.SettleS.show("%.0f", 1)
+		settles := f.SettleS.Show("%.0f", 1)
 		if int(f.SettleS.Mean) == arrivalsEnd-r.scenario.Pattern.window().from {
 			settles = "never"
 		}
-		t.Rows = append(t.Rows, []string{o.label(), f.Utilisation.show("%.1f", 100), settles, f.DrainS.show("%.1f", 1), f.CapMovement.show("%.1f", 1)})
+		t.Rows = append(t.Rows, []string{o.label(), f.Utilisation.Show("%.1f", 100), settles, f.DrainS.Show("%.1f", 1), f.CapMovement.Show("%.1f", 1)})
 	}
 	return t
 }
@@ -220,8 +220,8 @@ func experimentTables(kind string, experiments []experiment) []report.Table {
 		for _, o := range e.Result.outcomes {
 			w := &o.summary.Window
 			own.Rows = append(own.Rows, []string{
-				e.Name, o.label(), w.Gold.MeanMS.milliseconds(), w.Gold.ViolationRate.show("%.2f", 100), w.Silver.ViolationRate.show("%.2f", 100),
-				w.Bronze.Throughput.show("%.1f", 1), w.Bronze.MeanMS.show("%.2f", 1e-3), o.summary.CapMovement.show("%.1f", 1),
+				e.Name, o.label(), w.Gold.MeanMS.milliseconds(), w.Gold.ViolationRate.Show("%.2f", 100), w.Silver.ViolationRate.Show("%.2f", 100),
+				w.Bronze.Throughput.Show("%.1f", 1), w.Bronze.MeanMS.Show("%.2f", 1e-3), o.summary.CapMovement.Show("%.1f", 1),
 			})
 		}
 		t := e.Result.comparisonTable()

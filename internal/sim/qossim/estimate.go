@@ -2,15 +2,15 @@ package qossim
 
 import "math"
 
-// estimate is a mean over seeds.
-type estimate struct {
+// Estimate is a mean over seeds.
+type Estimate struct {
 	Mean float64  `json:"mean"`
 	CI95 *float64 `json:"ci95"` // the half-width of the 95% confidence interval; nil from one seed
 }
 
-// estimateOf takes the mean of n values, with Student's interval.
-func estimateOf(n int, value func(i int) float64) estimate {
-	var e estimate
+// EstimateOf takes the mean of n values, with Student's interval.
+func EstimateOf(n int, value func(i int) float64) Estimate {
+	var e Estimate
 	for i := range n {
 		e.Mean += value(i)
 	}
@@ -35,13 +35,13 @@ func student975(degrees int) float64 {
 	return 1.959964 + (2.372272+(2.822499+(2.555849+1.589534/d)/d)/d)/d
 }
 
-func summarise(runs []figures[float64]) (summary figures[estimate]) {
+func summarise(runs []figures[float64]) (summary figures[Estimate]) {
 	values := make([][]*float64, len(runs))
 	for i := range runs {
 		values[i] = runs[i].fields()
 	}
 	for k, field := range summary.fields() {
-		*field = estimateOf(len(runs), func(i int) float64 { return *values[i][k] })
+		*field = EstimateOf(len(runs), func(i int) float64 { return *values[i][k] })
 	}
 	return summary
 }
@@ -49,16 +49,16 @@ func summarise(runs []figures[float64]) (summary figures[estimate]) {
 // comparison sets the controller against a baseline in the burst window, seed by seed.
 // A change is relative to the baseline: -0.5 is half of it.
 type comparison struct {
-	GoldMeanChange          estimate `json:"gold_mean_change"`
-	GoldViolationDifference estimate `json:"gold_violation_rate_difference"`
-	BronzeThroughputChange  estimate `json:"bronze_throughput_change"`
-	BronzeMeanDifferenceMS  estimate `json:"bronze_mean_difference_ms"`
+	GoldMeanChange          Estimate `json:"gold_mean_change"`
+	GoldViolationDifference Estimate `json:"gold_violation_rate_difference"`
+	BronzeThroughputChange  Estimate `json:"bronze_throughput_change"`
+	BronzeMeanDifferenceMS  Estimate `json:"bronze_mean_difference_ms"`
 }
 
 func compare(ours, baseline []figures[float64]) comparison {
 	type window = *byClass[classFigures[float64]]
-	paired := func(f func(a, b window) float64) estimate {
-		return estimateOf(len(ours), func(i int) float64 { return f(&ours[i].Window, &baseline[i].Window) })
+	paired := func(f func(a, b window) float64) Estimate {
+		return EstimateOf(len(ours), func(i int) float64 { return f(&ours[i].Window, &baseline[i].Window) })
 	}
 	return comparison{
 		GoldMeanChange:          paired(func(a, b window) float64 { return a.Gold.MeanMS/b.Gold.MeanMS - 1 }),

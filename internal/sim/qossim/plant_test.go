@@ -111,11 +111,11 @@ func TestIntervals(t *testing.T) {
 	for degrees, want := range map[int]float64{1: 12.706, 7: 2.365, 9: 2.262, 29: 2.045, 999: 1.962} {
 		near(t, "Student's t", student975(degrees), want, 3e-4)
 	}
-	e := estimateOf(3, func(i int) float64 { return float64(2 * i) })
-	if got, want := e.show("%+.2f", 1), "+2.00 ±4.97"; got != want {
+	e := EstimateOf(3, func(i int) float64 { return float64(2 * i) })
+	if got, want := e.Show("%+.2f", 1), "+2.00 ±4.97"; got != want {
 		t.Errorf("0, 2 and 4 give %s, want %s", got, want)
 	}
-	if got := (estimate{Mean: -0.001}).show("%+.1f", 1); got != "+0.0" {
+	if got := (Estimate{Mean: -0.001}).Show("%+.1f", 1); got != "+0.0" {
 		t.Errorf("a tiny loss shows as %s", got)
 	}
 }

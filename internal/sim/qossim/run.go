@@ -42,7 +42,7 @@ type Result struct {
 type outcome struct {
 	policy
 	runs     []figures[float64] // by seed
-	summary  figures[estimate]
+	summary  figures[Estimate]
 	timeline timeline // summed over the seeds
 }
 
@@ -200,7 +200,7 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 	type detail struct {
 		Weights   [classCount]float64 `json:"class_weights"`
 		BronzeCap float64             `json:"bronze_cap_cores,omitempty"`
-		figures[estimate]
+		figures[Estimate]
 	}
 	policies, details, against := map[string]*byClass[headline]{}, map[string]detail{}, map[string]comparison{}
 	for _, o := range r.outcomes {

@@ -85,7 +85,7 @@ func (t *tally) moved(at int, cores float64) {
 	}
 }
 
-// classFigures is how one class fared. T is float64 for one run, and estimate for several.
+// classFigures is how one class fared. T is float64 for one run, and Estimate for several.
 type classFigures[T any] struct {
 	MeanMS        T `json:"mean_ms"`
 	P95MS         T `json:"p95_ms"`
