@@ -1,7 +1,7 @@
 // Package jgf reads a machine from the JSON Graph Format.
 //
 // Both versions of the format are read, as is an Rv1 document that carries a graph under
-// "scheduling". The input is streamed, in UTF-8 or UTF-16, and errors name the line and the node.
+// "scheduling". The input is streamed, in UTF-8 or marked UTF-16, and errors name the line and the node.
 package jgf
 
 import (
@@ -14,26 +14,33 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/jgfdoc"
 	"github.com/slotwise/slotwise/internal/format/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/rv1doc"
 )
 
 // Read returns the graph that r describes. Vertices and edges keep the order of the file.
 // A node that shares a path and the rank with an earlier one stands for the same vertex.
+// In an Rv1 document, "execution" decides the ranks and properties of the nodes.
 func Read(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
-	g, err := newLoader(graph.NewBuilder(limits)).load(r, limits)
+	l := newLoader(graph.NewBuilder(limits))
+	g, err := l.load(r, limits)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(g.Subsystems(), func(s *graph.Subsystem) bool { return s.Root() != graph.None }) {
 		return nil, errors.New(`the graph has no root; one node needs a path with a single slash, such as "/cluster0"`)
 	}
+	if l.execution != nil {
+		return asExecuted(g, l.execution, limits)
+	}
 	return g, nil
 }
 
 type loader struct {
-	b        *graph.Builder
-	firstNew graph.Vertex
-	vertexOf []graph.Vertex // by the node's position
-	paths    *pathTable
+	b         *graph.Builder
+	firstNew  graph.Vertex
+	vertexOf  []graph.Vertex // by the node's position
+	paths     *pathTable
+	execution *rv1doc.Document // once an Rv1 document has been loaded
 
 	// The graph that is being added to, if any.
 	old   *graph.Graph
@@ -50,6 +57,7 @@ func (l *loader) load(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.execution = doc.Execution
 	l.paths.endOfNodes()
 	// A tree has an edge for each vertex; more can still be added.
 	if err := l.b.Grow(0, int64(l.b.Len())-int64(l.firstNew)); err != nil {

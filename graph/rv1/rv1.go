@@ -2,9 +2,7 @@
 package rv1
 
 import (
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
@@ -26,7 +24,7 @@ func Read(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
 	if err := b.Grow(doc.Vertices(), doc.Vertices()); err != nil {
 		return nil, err
 	}
-	properties, err := propertiesByPosition(doc)
+	properties, err := doc.PropertiesByPosition()
 	if err != nil {
 		return nil, err
 	}
@@ -61,39 +59,4 @@ func Read(r io.Reader, limits graph.Limits) (*graph.Graph, error) {
 		}
 	}
 	return b.Build()
-}
-
-// maxProperties bounds the sum over all nodes, which a short document can make very large.
-const maxProperties = 10_000_000
-
-// propertiesByPosition returns the properties of the n-th smallest rank. It passes over ranks that
-// the document does not have, since a part of a resource set may keep the properties of the whole.
-func propertiesByPosition(doc *rv1doc.Document) (map[int64][]graph.Property, error) {
-	type span struct {
-		key      string
-		from, to int64
-	}
-	var spans []span
-	var total int64
-	for _, p := range doc.Properties {
-		for _, run := range p.IDs.Ranges() {
-			s := span{p.Name, doc.RanksBelow(run.First), doc.RanksBelow(run.Last)}
-			if doc.Ranks.Has(run.Last) {
-				s.to++
-			}
-			if total += s.to - s.from; total > maxProperties {
-				return nil, fmt.Errorf("the nodes are over the limit of %d properties in all", maxProperties)
-			}
-			spans = append(spans, s)
-		}
-	}
-	// The builder takes sorted keys fastest.
-	slices.SortFunc(spans, func(a, b span) int { return strings.Compare(a.key, b.key) })
-	properties := map[int64][]graph.Property{}
-	for _, s := range spans {
-		for position := s.from; position < s.to; position++ {
-			properties[position] = append(properties[position], graph.Property{Key: s.key})
-		}
-	}
-	return properties, nil
 }

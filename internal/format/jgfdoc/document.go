@@ -12,11 +12,13 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/format/jsonscan"
+	"github.com/slotwise/slotwise/internal/format/rv1doc"
 )
 
 // Document is what is left of a file once its nodes have been handed on.
 type Document struct {
-	FreeRanks idset.Set // ranks that a job has given back
+	FreeRanks idset.Set        // ranks that a job has given back
+	Execution *rv1doc.Document // of an Rv1 document, or nil
 
 	ids        idTable
 	subsystems []string
@@ -82,8 +84,8 @@ func (d *decoder) documentField(name string) (err error) {
 		d.doc.FreeRanks = idset.OfRanges(slices.Concat(ranks.Ranges(), d.doc.FreeRanks.Ranges())...)
 	case "scheduling":
 		_, err = d.Fields(embeddedKeys, d.documentField)
-	default:
-		err = d.Skip()
+	case "execution":
+		d.doc.Execution, err = rv1doc.DecodeBesideGraph(d.Decoder)
 	}
 	return err
 }

@@ -20,9 +20,11 @@ type Document struct {
 	Entries    []Entry   // R_lite
 	Ranks      idset.Set // those of all entries; no rank is in two
 	Properties []NamedSet
+	Lifetime   Lifetime
 
-	line       int     // of "execution"
-	before     []int64 // how many ranks precede each run of Ranks
+	line       int           // of "execution"
+	keys       jsonscan.Keys // of "execution"
+	before     []int64       // how many ranks precede each run of Ranks
 	hosts      hostlist.List
 	incomplete error // the first key that is missing, of those that Ranks does not need
 }
@@ -43,6 +45,9 @@ type NamedSet struct {
 type decoder struct {
 	*jsonscan.Decoder
 	doc Document
+
+	besideGraph bool
+	unranked    bool // some entry's rank is no idset
 }
 
 // Decode reads a document that has a nodelist, and children in every entry.
@@ -62,6 +67,23 @@ func DecodeRanks(r io.Reader) (idset.Set, error) {
 	}
 	return doc.Ranks, nil
 }
+
+// DecodeBesideGraph reads the value of "execution" in a document that also has a graph. It returns nil
+// if that does not give each host one rank, as in a match on a graph whose ranks are -1 or repeat.
+func DecodeBesideGraph(scan *jsonscan.Decoder) (*Document, error) {
+	d := decoder{Decoder: scan, besideGraph: true}
+	if err := d.execution(); err != nil {
+		return nil, err
+	}
+	doc := &d.doc
+	if d.unranked || doc.uniteRanks() != nil || doc.Ranks.Len() == 0 || doc.HasNodelist() && doc.hosts.Len() != doc.Ranks.Len() {
+		return nil, nil
+	}
+	return doc, nil
+}
+
+// HasNodelist reports whether the document names its hosts.
+func (doc *Document) HasNodelist() bool { return doc.keys.Has("nodelist") }
 
 const (
 	maxHosts    = math.MaxInt32 // as many as there can be ranks
@@ -119,7 +141,7 @@ func (doc *Document) Vertices() int64 {
 
 var (
 	documentKeys  = []string{"version", "execution"}
-	executionKeys = []string{"R_lite", "nodelist", "properties"}
+	executionKeys = append([]string{"R_lite", "nodelist", "properties"}, lifetimeKeys...)
 	entryKeys     = []string{"rank", "children"}
 )
 
@@ -170,9 +192,15 @@ func (d *decoder) execution() error {
 			err = d.nodelist()
 		case "properties":
 			doc.Properties, err = d.namedSets()
+		default:
+			err = doc.Lifetime.read(d.Decoder, name)
 		}
 		return err
 	})
+	doc.keys = keys
+	if d.besideGraph {
+		return err
+	}
 	doc.incomplete = cmp.Or(doc.incomplete, need(keys, doc.line, "nodelist", `["node[0-3]"]`))
 	return cmp.Or(err, need(keys, doc.line, "R_lite", `[{"rank": "0-3", "children": {"core": "0-7"}}]`))
 }
@@ -180,18 +208,28 @@ func (d *decoder) execution() error {
 func (d *decoder) entry() error {
 	e := Entry{Line: d.NextLine()}
 	keys, err := d.Fields(entryKeys, func(name string) (err error) {
-		if name == "rank" && d.Kind() == '0' {
-			return d.Errorf(`found a number; RFC 20 wants an idset in quotes, such as "0" or "0-3"`)
-		} else if name == "rank" {
-			e.Ranks, err = d.IDSet()
-		} else {
+		switch {
+		case name == "children":
 			e.Children, err = d.namedSets()
+		case d.besideGraph:
+			e.Ranks, err = d.ranksIfAny()
+		case d.Kind() == '0':
+			err = d.Errorf(`found a number; RFC 20 wants an idset in quotes, such as "0" or "0-3"`)
+		default:
+			e.Ranks, err = d.IDSet()
 		}
 		return err
 	})
 	d.doc.Entries = append(d.doc.Entries, e)
 	d.doc.incomplete = cmp.Or(d.doc.incomplete, need(keys, e.Line, "children", `{"core": "0-7"}`))
 	return cmp.Or(err, need(keys, e.Line, "rank", `"0-3"`))
+}
+
+func (d *decoder) ranksIfAny() (idset.Set, error) {
+	written, err := d.Word()
+	ranks, notIDSet := idset.Parse(string(written))
+	d.unranked = d.unranked || notIDSet != nil
+	return ranks, err
 }
 
 func (d *decoder) namedSets() ([]NamedSet, error) {
