@@ -75,26 +75,39 @@ func (s *Session) nodesWhere(ctx context.Context, where string) (hostlist.List, 
 	return hostlist.Parse(found.Summary.Nodes)
 }
 
+// nodeGroups sorts the nodes by state. Several may share a name, and the service answers with names.
+// So it counts how often each name passes each expression, and gets the overlaps from the unions.
 func (s *Session) nodeGroups(ctx context.Context) ([]nodeGroup, error) {
-	var lists [4]hostlist.List
-	for i, where := range [...]string{"", "sched-now=allocated", "sched-future=reserved", "status=down"} {
-		var err error
-		if lists[i], err = s.nodesWhere(ctx, where); err != nil {
+	const isAllocated, isDown, isReserved = "sched-now=allocated", "status=down", "sched-future=reserved"
+	all, err := s.nodesWhere(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var counts [4]map[string]int
+	for i, where := range [...]string{isAllocated, isDown, isAllocated + " or " + isDown, isAllocated + " or " + isDown + " or " + isReserved} {
+		nodes, err := s.nodesWhere(ctx, where)
+		if err != nil {
 			return nil, err
 		}
+		counts[i] = map[string]int{}
+		for name := range nodes.All() {
+			counts[i][name]++
+		}
 	}
-	all, allocated, reserved, down := lists[0], lists[1], lists[2], lists[3]
+	allocated, down, either, notIdle := counts[0], counts[1], counts[2], counts[3]
 	byState := map[string][]string{}
+	seen := map[string]int{}
 	for name := range all.All() {
+		seen[name]++
 		state := "idle"
-		switch {
-		case down.Contains(name) && allocated.Contains(name):
+		switch nth := seen[name]; {
+		case nth <= min(allocated[name]+down[name]-either[name], down[name]):
 			state = "draining"
-		case down.Contains(name):
+		case nth <= down[name]:
 			state = "down"
-		case allocated.Contains(name):
+		case nth <= either[name]:
 			state = "allocated"
-		case reserved.Contains(name):
+		case nth <= notIdle[name]:
 			state = "reserved"
 		}
 		byState[state] = append(byState[state], name)

@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph"
@@ -21,6 +22,8 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/config"
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/format/machinelint"
+	"github.com/slotwise/slotwise/internal/format/rv1doc"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/store/bolt"
 	"github.com/slotwise/slotwise/internal/store/etcd"
@@ -96,7 +99,17 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 	if c.Graph == "" {
 		return load.Read(data.Tiny(), load.Options{})
 	}
-	return load.File(c.Graph, load.Options{Format: c.GraphFormat, Limits: c.Scheduler.Graph})
+	g, err := load.File(c.Graph, load.Options{Format: c.GraphFormat, Limits: c.Scheduler.Graph})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range machinelint.Warnings(g) {
+		n.log.Warn(warning, "graph", c.Graph)
+	}
+	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > 0 {
+		n.log.Warn("the resource set expires, and jobs are not held to that", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())
+	}
+	return g, nil
 }
 
 func (n *node) listen() (net.Listener, error) {

@@ -15,6 +15,8 @@ import (
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/load"
+	"github.com/slotwise/slotwise/internal/format/machinelint"
+	"github.com/slotwise/slotwise/internal/format/rv1doc"
 	"github.com/slotwise/slotwise/traverser"
 	"github.com/slotwise/slotwise/writers"
 )
@@ -90,6 +92,13 @@ func newSession(c *config, out *output) (*session, error) {
 	loadTime := time.Since(s.began)
 	if err := checkSubsystems(g, c.subsystems); err != nil {
 		return nil, err
+	}
+	for _, warning := range machinelint.Warnings(g) {
+		s.warn(warning)
+	}
+	// The session's time 0 stands for the start of the resource set.
+	if lifetime := rv1doc.LifetimeOfFile(c.loadFile); c.matcher.Rules == traverser.Full && lifetime.Expiration > lifetime.Start {
+		c.matcher.Horizon = lifetime.Expiration - lifetime.Start
 	}
 	s.traverser, err = traverser.New(g, c.matcher)
 	if err != nil {
