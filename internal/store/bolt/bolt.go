@@ -100,7 +100,8 @@ func (s *fileStore) Commit(changes []store.Change) error {
 			return errors.Join(err, tx.Rollback())
 		}
 		id := uint64(tx.ID())
-		if err = tx.Commit(); err != nil {
+		err = tx.Commit()
+		if err != nil {
 			latest, metaErr := readMeta(s.file)
 			s.unsynced = metaErr != nil || latest.txid == id
 		}

@@ -109,7 +109,8 @@ func TestOneLeaderAtATime(t *testing.T) {
 					return
 				}
 				var tally []byte
-				if err = term.Load(func(_ string, value []byte) error { tally = value; return nil }); err == nil {
+				err = term.Load(func(_ string, value []byte) error { tally = value; return nil })
+				if err == nil {
 					err = term.Commit([]store.Change{{Key: "tally", Value: append(tally, '|')}})
 				}
 				term.Close()
