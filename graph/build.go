@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Build checks the graph for cycles and depth, and returns it. The builder cannot be used again.
@@ -14,24 +15,42 @@ func (b *Builder) Build() (*Graph, error) {
 	}
 	b.err = errors.New("the graph has already been built")
 	g := b.g
-	if len(g.removed) > 0 {
-		b.edges = slices.DeleteFunc(b.edges, func(e edge) bool { return g.removed[e.parent] || g.removed[e.child] })
+	if len(g.removed.pages) > 0 {
+		b.edges = slices.DeleteFunc(b.edges, func(e edge) bool { return !g.Has(e.parent) || !g.Has(e.child) })
 	}
+	build := b.buildWhole
+	if b.source != nil {
+		build = b.buildEdit
+	}
+	if err := build(); err != nil {
+		return nil, err
+	}
+	b.edges, b.drafts, b.edgeAt, b.source = nil, []*draft{{}}, nil, nil
+	return g, nil
+}
+
+func (b *Builder) buildWhole() error {
 	for i, d := range b.drafts {
-		s := &Subsystem{g: g, name: d.name, root: d.root}
-		if g.removed[s.root] {
-			s.root = None
-		}
+		s := b.newSubsystem(d)
 		s.link(b.edges, uint8(i))
 		order, err := s.topDown()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		s.keepUnusualPaths(d.paths, order)
-		g.subsystems = append(g.subsystems, s)
+		b.g.subsystems = append(b.g.subsystems, s)
 	}
-	b.edges, b.drafts, b.edgeAt = nil, []*draft{{}}, nil
-	return g, nil
+	return nil
+}
+
+// newSubsystem returns a subsystem with no edges yet.
+func (b *Builder) newSubsystem(d *draft) *Subsystem {
+	s := &Subsystem{g: b.g, name: d.name, root: d.root}
+	if !b.g.Has(s.root) {
+		s.root = None
+	}
+	s.byPath = sync.OnceValue(s.indexPaths)
+	return s
 }
 
 // link sorts the subsystem's edges by parent, keeping their order.
@@ -41,7 +60,6 @@ func (s *Subsystem) link(edges []edge, subsystem uint8) {
 	for v := range s.parent {
 		s.parent[v] = None
 	}
-	s.moreParents = map[Vertex][]Vertex{}
 	later := map[edge]bool{}
 	// Counting one place ahead lets the second pass turn each entry into its own start.
 	first := make([]int32, n+2)
@@ -56,7 +74,7 @@ func (s *Subsystem) link(edges []edge, subsystem uint8) {
 			continue
 		default:
 			later[e] = true
-			s.moreParents[e.child] = append(s.Parents(e.child), e.parent)
+			s.parentLists.set(e.child, append(s.Parents(e.child), e.parent))
 		}
 		first[e.parent+2]++
 	}
@@ -70,10 +88,10 @@ func (s *Subsystem) link(edges []edge, subsystem uint8) {
 			first[e.parent+1]++
 		}
 	}
-	s.firstChild = first[:n+1]
+	s.firstChild, s.edges = first[:n+1], len(s.children)
 }
 
-// topDown lists the vertices level by level, each after all of its parents.
+// topDown lists the vertices level by level, each after all of its parents. It needs them all in the dense arrays.
 func (s *Subsystem) topDown() ([]Vertex, error) {
 	order := make([]Vertex, 0, len(s.parent))
 	for v, parent := range s.parent {
@@ -81,8 +99,8 @@ func (s *Subsystem) topDown() ([]Vertex, error) {
 			order = append(order, Vertex(v))
 		}
 	}
-	waiting := make(map[Vertex]int, len(s.moreParents))
-	for v, parents := range s.moreParents {
+	waiting := map[Vertex]int{}
+	for v, parents := range s.parentLists.all() {
 		waiting[v] = len(parents)
 	}
 	for level, done := 1, 0; done < len(order); level++ {
@@ -137,7 +155,6 @@ func (s *Subsystem) keepUnusualPaths(given []string, topDown []Vertex) {
 	if len(given) == 0 {
 		return
 	}
-	s.paths, s.byPath = map[Vertex]string{}, map[string][]Vertex{}
 	pathOf := func(v Vertex) string {
 		if v == None || int(v) >= len(given) {
 			return ""
@@ -147,7 +164,7 @@ func (s *Subsystem) keepUnusualPaths(given []string, topDown []Vertex) {
 	var usual []byte
 	for _, v := range topDown {
 		path := pathOf(v)
-		if path == "" || s.g.removed[v] {
+		if path == "" || !s.g.Has(v) {
 			continue
 		}
 		if path == noPath {
@@ -160,8 +177,7 @@ func (s *Subsystem) keepUnusualPaths(given []string, topDown []Vertex) {
 		}
 		if path != string(usual) {
 			// A reader may have cut the path from a much larger string.
-			path = strings.Clone(path)
-			s.paths[v], s.byPath[path] = path, append(s.byPath[path], v)
+			s.paths.set(v, strings.Clone(path))
 		}
 	}
 }

@@ -3,9 +3,9 @@ package graph
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Limits bounds the graphs that may be built. A zero field takes its default.
@@ -42,19 +42,22 @@ type Spec struct {
 // Builder makes a Graph. After its first error it ignores further calls, and Build returns that error.
 type Builder struct {
 	g        *Graph
-	kindOf   map[kind]int32
+	kindOf   map[kind]int32 // nil until it is needed
 	lastKind int32
-	totals   []int64 // by Type
 	drafts   []*draft
 	edges    []edge
 	edgeAt   map[[2]Vertex]int // for MoveEdge: covers edges[:indexed]
 	indexed  int
 	err      error
+
+	source      *Graph // the graph that is being edited, if any; edges and drafts hold only what is new
+	sourceEdges int
 }
 
 type edge struct {
 	parent, child Vertex
 	subsystem     uint8
+	moved         bool // it replaces any edge that joins the two in the source
 }
 
 // draft is a subsystem under construction.
@@ -70,58 +73,12 @@ const noPath = "\x00"
 func NewBuilder(limits Limits) *Builder {
 	limits.Vertices = min(cmp.Or(limits.Vertices, defaultVertices), math.MaxInt32/4)
 	limits.Levels = cmp.Or(limits.Levels, defaultLevels)
-	b := &Builder{kindOf: map[kind]int32{}, g: &Graph{
-		typeOf:     map[string]Type{},
-		names:      map[Vertex]string{},
-		properties: map[Vertex][]Property{},
-		down:       map[Vertex]bool{},
-		removed:    map[Vertex]bool{},
-		limits:     limits,
-	}}
+	b := &Builder{g: &Graph{typeOf: map[string]Type{}, limits: limits}}
 	for _, name := range builtinTypes {
 		b.DeclareType(name)
 	}
 	b.DeclareSubsystem(Containment)
 	return b
-}
-
-// Edit returns a builder that starts as a copy of g.
-func (g *Graph) Edit() *Builder {
-	g.propertiesMu.RLock()
-	defer g.propertiesMu.RUnlock()
-	b := &Builder{kindOf: map[kind]int32{}, totals: make([]int64, len(g.types)), g: &Graph{
-		kind: slices.Clone(g.kind), id: slices.Clone(g.id), rank: slices.Clone(g.rank), uniq: slices.Clone(g.uniq),
-		kinds: slices.Clone(g.kinds), types: slices.Clone(g.types), typeOf: maps.Clone(g.typeOf),
-		names: maps.Clone(g.names), properties: maps.Clone(g.properties),
-		down: maps.Clone(g.down), removed: maps.Clone(g.removed), limits: g.limits,
-	}}
-	for i, k := range g.kinds {
-		b.kindOf[k] = int32(i)
-	}
-	for _, k := range g.kind {
-		b.totals[g.kinds[k].typ] += g.kinds[k].size
-	}
-	for _, s := range g.subsystems {
-		b.copySubsystem(s)
-	}
-	return b
-}
-
-func (b *Builder) copySubsystem(s *Subsystem) {
-	index := b.subsystem(s.name)
-	b.drafts[index].root = s.root
-	for v := range Vertex(s.g.Len()) {
-		for _, child := range s.Children(v) {
-			b.edges = append(b.edges, edge{v, child, index})
-		}
-	}
-	for v, path := range s.paths {
-		b.SetPath(s.name, v, path)
-	}
-	// The copied edges are in another order, which may make another parent the first.
-	for v := range s.moreParents {
-		b.SetPath(s.name, v, s.Path(v))
-	}
 }
 
 // Err returns the first error so far.
@@ -138,12 +95,14 @@ func (b *Builder) failf(format string, args ...any) {
 
 // Grow makes room for more vertices and edges, or fails if they would pass the limit.
 func (b *Builder) Grow(vertices, edges int64) error {
-	if b.room(vertices, edges) {
-		g, n := b.g, int(max(vertices, 0))
-		g.kind, g.id, g.rank = grow(g.kind, n), grow(g.id, n), grow(g.rank, n)
-		b.edges = grow(b.edges, int(max(edges, 0)))
+	if !b.room(vertices, edges) {
+		return b.err
 	}
-	return b.err
+	if g, n := b.g, int(max(vertices, 0)); b.source == nil {
+		g.kind, g.id, g.rank = grow(g.kind, n), grow(g.id, n), grow(g.rank, n)
+	}
+	b.edges = grow(b.edges, int(max(edges, 0)))
+	return nil
 }
 
 // grow is slices.Grow, but leaves the first allocation to make. slices.Grow clears fresh memory
@@ -159,7 +118,7 @@ func (b *Builder) room(vertices, edges int64) bool {
 	limit := int64(b.g.limits.Vertices)
 	if vertices > limit-int64(b.Len()) {
 		b.failf("the graph is over the limit of %d vertices", limit)
-	} else if edges > 2*limit-int64(len(b.edges)) {
+	} else if edges > 2*limit-int64(b.sourceEdges+len(b.edges)) {
 		b.failf("the graph is over the limit of %d edges (twice the limit on vertices)", 2*limit)
 	}
 	return b.err == nil
@@ -170,7 +129,7 @@ func (b *Builder) DeclareType(name string) Type {
 	t, ok := b.g.typeOf[name]
 	if !ok {
 		t = Type(len(b.g.types))
-		b.g.types, b.g.typeOf[name], b.totals = append(b.g.types, name), t, append(b.totals, 0)
+		b.g.types, b.g.typeOf[name], b.g.totals = append(b.g.types, name), t, append(b.g.totals, 0)
 	}
 	return t
 }
@@ -198,29 +157,45 @@ func (b *Builder) Add(spec Spec) Vertex {
 		return None
 	}
 	g, v := b.g, Vertex(b.Len())
-	g.kind, g.id, g.rank = append(g.kind, b.lastKind), append(g.id, spec.ID), append(g.rank, int32(spec.Rank))
-	if g.uniq == nil && spec.UniqID != int64(v) {
-		g.uniq = make([]int64, v, cap(g.id))
+	record := addedVertex{id: spec.ID, uniq: spec.UniqID, kind: b.lastKind, rank: int32(spec.Rank)}
+	if b.source == nil {
+		g.addDense(record)
+	} else {
+		g.addLoose(record)
+	}
+	g.length++
+	if spec.Name != "" {
+		var buf [64]byte
+		if spec.Name != string(appendUsualName(buf[:0], spec.Basename, spec.ID)) {
+			g.names.set(v, spec.Name)
+		}
+	}
+	if len(spec.Properties) > 0 {
+		var list []Property
+		for _, p := range spec.Properties {
+			list = withProperty(list, p)
+		}
+		g.properties.set(v, list)
+	}
+	if spec.Down {
+		g.down.set(v, struct{}{})
+	}
+	return v
+}
+
+// addDense appends a vertex to the dense arrays.
+func (g *Graph) addDense(v addedVertex) {
+	n := len(g.kind)
+	g.kind, g.id, g.rank = append(g.kind, v.kind), append(g.id, v.id), append(g.rank, v.rank)
+	if g.uniq == nil && v.uniq != int64(n) {
+		g.uniq = make([]int64, n, cap(g.id))
 		for i := range g.uniq {
 			g.uniq[i] = int64(i)
 		}
 	}
 	if g.uniq != nil {
-		g.uniq = append(g.uniq, spec.UniqID)
+		g.uniq = append(g.uniq, v.uniq)
 	}
-	if spec.Name != "" {
-		var buf [64]byte
-		if spec.Name != string(appendUsualName(buf[:0], spec.Basename, spec.ID)) {
-			g.names[v] = spec.Name
-		}
-	}
-	for _, p := range spec.Properties {
-		g.properties[v] = withProperty(g.properties[v], p)
-	}
-	if spec.Down {
-		g.down[v] = true
-	}
-	return v
 }
 
 // check validates spec and leaves its kind in lastKind.
@@ -234,7 +209,7 @@ func (b *Builder) check(spec *Spec) bool {
 	case spec.Rank < math.MinInt32 || spec.Rank > math.MaxInt32:
 		b.failf("vertex %q has rank %d, over the limit of %d", name(), spec.Rank, math.MaxInt32)
 	default:
-		total := &b.totals[b.internKind(spec)]
+		total := &b.g.totals[b.internKind(spec)]
 		if spec.Size > maxTotal-*total {
 			b.failf("the sizes of type %q add up to more than the limit of 2^61", spec.Type)
 		}
@@ -250,6 +225,12 @@ func (b *Builder) internKind(spec *Spec) Type {
 		k := &g.kinds[b.lastKind]
 		if k.size == spec.Size && k.basename == spec.Basename && k.unit == spec.Unit && g.types[k.typ] == spec.Type {
 			return k.typ
+		}
+	}
+	if b.kindOf == nil {
+		b.kindOf = make(map[kind]int32, len(g.kinds))
+		for i, k := range g.kinds {
+			b.kindOf[k] = int32(i)
 		}
 	}
 	k := kind{b.DeclareType(spec.Type), spec.Basename, spec.Unit, spec.Size}
@@ -273,7 +254,7 @@ func (b *Builder) valid(v Vertex) bool {
 // Unless SetPath says otherwise, a vertex's path is its first parent's followed by its own name.
 func (b *Builder) AddEdge(subsystem string, parent, child Vertex) {
 	if b.valid(parent) && b.valid(child) && b.room(0, 1) {
-		b.edges = append(b.edges, edge{parent, child, b.subsystem(subsystem)})
+		b.edges = append(b.edges, edge{parent: parent, child: child, subsystem: b.subsystem(subsystem)})
 	}
 }
 
@@ -291,6 +272,9 @@ func (b *Builder) MoveEdge(subsystem string, parent, child Vertex) {
 		return
 	}
 	b.AddEdge(subsystem, parent, child)
+	if b.err == nil && b.source != nil {
+		b.edges[len(b.edges)-1].moved = true
+	}
 }
 
 // SetRoot makes v the root of a subsystem, which can have only one.
@@ -311,6 +295,14 @@ func (b *Builder) SetPath(subsystem string, v Vertex, path string) {
 		return
 	}
 	d := b.drafts[b.subsystem(subsystem)]
+	if b.source != nil {
+		if path == noPath {
+			path = ""
+		}
+		// A reader may have cut the path from a much larger string.
+		b.g.changes.Paths = append(b.g.changes.Paths, GivenPath{d.name, v, strings.Clone(path)})
+		return
+	}
 	if missing := int(v) + 1 - len(d.paths); missing > 0 {
 		d.paths = append(d.paths, make([]string, missing)...)
 	}
@@ -319,9 +311,14 @@ func (b *Builder) SetPath(subsystem string, v Vertex, path string) {
 
 // Remove deletes v and its edges, but not its children. Its number is not used again.
 func (b *Builder) Remove(v Vertex) {
-	if b.valid(v) {
-		b.g.removed[v] = true
-		delete(b.g.properties, v)
-		delete(b.g.down, v)
+	g := b.g
+	if !b.valid(v) || !g.Has(v) {
+		return
+	}
+	g.removed.set(v, struct{}{})
+	g.properties.delete(v)
+	g.down.delete(v)
+	if b.source != nil && int(v) < b.source.Len() {
+		g.changes.Removed = append(g.changes.Removed, v)
 	}
 }

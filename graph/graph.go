@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"weak"
 )
 
 // Vertex is a vertex's position in creation order, from 0.
@@ -39,36 +40,65 @@ type kind struct {
 	size           int64
 }
 
+// addedVertex is a vertex that is not in the dense arrays.
+type addedVertex struct {
+	id, uniq   int64
+	kind, rank int32
+}
+
+const addedPage = 1024
+
 // Graph is a machine. It is safe for concurrent use, changes to its properties included.
 type Graph struct {
-	// One entry a vertex, with no pointers for the collector to follow.
+	length int
+
+	// The dense arrays: one entry a vertex, with no pointers for the collector to follow.
 	kind []int32
 	id   []int64
 	rank []int32
 	uniq []int64 // nil while every uniq_id equals its vertex
+	// The vertices after those, which edits have added, in pages of addedPage.
+	added [][]addedVertex
 
 	kinds  []kind
 	types  []string
 	typeOf map[string]Type
+	totals []int64 // by Type, removed vertices included
 
 	// The exceptions, which few vertices have.
-	names   map[Vertex]string
-	down    map[Vertex]bool
-	removed map[Vertex]bool
+	names   sparse[string]
+	down    sparse[struct{}]
+	removed sparse[struct{}]
 
 	propertiesMu sync.RWMutex
-	properties   map[Vertex][]Property // the slices are shared, and never changed
+	properties   sparse[[]Property] // the slices are shared, and never changed
 	revision     atomic.Uint64
 
 	subsystems []*Subsystem
 	limits     Limits
+
+	source  weak.Pointer[Graph] // what this is an edit of, if anything
+	changes Changes             // from source
+	loose   int                 // how many changes the dense arrays lack
 }
 
 // Len returns one more than the highest Vertex. Removed vertices leave gaps: see [Graph.Has].
-func (g *Graph) Len() int { return len(g.kind) }
+func (g *Graph) Len() int { return g.length }
 
 // Has reports whether v is a vertex of g. The other methods need one that is.
-func (g *Graph) Has(v Vertex) bool { return v >= 0 && int(v) < len(g.kind) && !g.removed[v] }
+func (g *Graph) Has(v Vertex) bool { return uint(v) < uint(g.length) && !g.removed.has(v) }
+
+func (g *Graph) addedAt(v Vertex) *addedVertex {
+	i := uint(v) - uint(len(g.kind))
+	return &g.added[i/addedPage][i%addedPage]
+}
+
+func (g *Graph) kindIndex(v Vertex) int32 {
+	if uint(v) < uint(len(g.kind)) {
+		return g.kind[v]
+	}
+	return g.addedAt(v).kind
+}
 
 // Types returns the name of each Type: the built-in ones, then the others as they first appeared.
 // The caller must not change the slice.
@@ -81,28 +111,41 @@ func (g *Graph) TypeNamed(name string) (Type, bool) {
 }
 
 // Type returns the type of v.
-func (g *Graph) Type(v Vertex) Type { return g.kinds[g.kind[v]].typ }
+func (g *Graph) Type(v Vertex) Type { return g.kinds[g.kindIndex(v)].typ }
 
 // TypeName returns the name of v's type, such as "core".
 func (g *Graph) TypeName(v Vertex) string { return g.types[g.Type(v)] }
 
 // Basename returns the name of v without its id.
-func (g *Graph) Basename(v Vertex) string { return g.kinds[g.kind[v]].basename }
+func (g *Graph) Basename(v Vertex) string { return g.kinds[g.kindIndex(v)].basename }
 
 // Size returns how much of its type v provides: 1 for a core, more for a pool.
-func (g *Graph) Size(v Vertex) int64 { return g.kinds[g.kind[v]].size }
+func (g *Graph) Size(v Vertex) int64 { return g.kinds[g.kindIndex(v)].size }
 
 // Unit returns the unit of v's size, or "".
-func (g *Graph) Unit(v Vertex) string { return g.kinds[g.kind[v]].unit }
+func (g *Graph) Unit(v Vertex) string { return g.kinds[g.kindIndex(v)].unit }
 
 // ID returns the number in v's name, or -1 if it has none. Vertices may share one.
-func (g *Graph) ID(v Vertex) int64 { return g.id[v] }
+func (g *Graph) ID(v Vertex) int64 {
+	if uint(v) < uint(len(g.id)) {
+		return g.id[v]
+	}
+	return g.addedAt(v).id
+}
 
 // Rank returns the broker rank of v, or -1.
-func (g *Graph) Rank(v Vertex) int64 { return int64(g.rank[v]) }
+func (g *Graph) Rank(v Vertex) int64 {
+	if uint(v) < uint(len(g.rank)) {
+		return int64(g.rank[v])
+	}
+	return int64(g.addedAt(v).rank)
+}
 
 // UniqID returns the identity that v has in files.
 func (g *Graph) UniqID(v Vertex) int64 {
+	if int(v) >= len(g.kind) {
+		return g.addedAt(v).uniq
+	}
 	if g.uniq == nil {
 		return int64(v)
 	}
@@ -110,7 +153,7 @@ func (g *Graph) UniqID(v Vertex) int64 {
 }
 
 // Down reports whether v was down when it was loaded. A traverser keeps the live status.
-func (g *Graph) Down(v Vertex) bool { return len(g.down) > 0 && g.down[v] }
+func (g *Graph) Down(v Vertex) bool { return g.down.has(v) }
 
 // Name returns the name of v, such as "core17".
 func (g *Graph) Name(v Vertex) string {
@@ -120,10 +163,10 @@ func (g *Graph) Name(v Vertex) string {
 
 // AppendName appends the name of v to dst.
 func (g *Graph) AppendName(dst []byte, v Vertex) []byte {
-	if name, ok := g.names[v]; ok {
+	if name, ok := g.names.get(v); ok {
 		return append(dst, name...)
 	}
-	return appendUsualName(dst, g.Basename(v), g.id[v])
+	return appendUsualName(dst, g.Basename(v), g.ID(v))
 }
 
 func appendUsualName(dst []byte, basename string, id int64) []byte {
@@ -138,7 +181,8 @@ func appendUsualName(dst []byte, basename string, id int64) []byte {
 func (g *Graph) Properties(v Vertex) []Property {
 	g.propertiesMu.RLock()
 	defer g.propertiesMu.RUnlock()
-	return g.properties[v]
+	list, _ := g.properties.get(v)
+	return list
 }
 
 // Property returns the value of one property of v.
@@ -165,8 +209,12 @@ func (g *Graph) DeleteProperty(v Vertex, key string) {
 func (g *Graph) changeProperties(v Vertex, change func([]Property) []Property) {
 	g.propertiesMu.Lock()
 	defer g.propertiesMu.Unlock()
-	if g.properties[v] = change(slices.Clone(g.properties[v])); len(g.properties[v]) == 0 {
-		delete(g.properties, v)
+	list, _ := g.properties.get(v)
+	list = change(slices.Clone(list))
+	if len(list) == 0 {
+		g.properties.delete(v)
+	} else {
+		g.properties.set(v, list)
 	}
 	g.revision.Add(1)
 }

@@ -19,7 +19,7 @@ var errReadOnly = fmt.Errorf("the view of a subsystem is read-only: %w", errors.
 
 func (st store) has(v Vertex) bool {
 	s := st.s
-	return s.g.Has(v) && (v == s.root || s.parent[v] != None || len(s.Children(v)) > 0)
+	return s.g.Has(v) && (v == s.root || len(s.Parents(v)) > 0 || len(s.Children(v)) > 0)
 }
 
 func (st store) Vertex(v Vertex) (Vertex, dgraph.VertexProperties, error) {
@@ -55,7 +55,7 @@ func (st store) Edge(parent, child Vertex) (dgraph.Edge[Vertex], error) {
 
 // ListEdges returns the edges by parent, each parent's in edge order.
 func (st store) ListEdges() ([]dgraph.Edge[Vertex], error) {
-	all := make([]dgraph.Edge[Vertex], 0, len(st.s.children))
+	all := make([]dgraph.Edge[Vertex], 0, st.s.edges)
 	for parent := range Vertex(st.s.g.Len()) {
 		for _, child := range st.s.Children(parent) {
 			all = append(all, unitEdge(parent, child))

@@ -12,14 +12,17 @@ type Subsystem struct {
 	name string
 	root Vertex
 
-	firstChild  []int32 // v's children are children[firstChild[v]:firstChild[v+1]]
-	children    []Vertex
-	parent      []Vertex            // the first parent, or None
-	moreParents map[Vertex][]Vertex // all parents of the vertices that have several
+	// The dense arrays, which edits share.
+	firstChild []int32 // v's children are children[firstChild[v]:firstChild[v+1]]
+	children   []Vertex
+	parent     []Vertex // the first parent, or None
+	// Whole lists that replace those: the ones that edits have changed, and all of several parents.
+	childLists, parentLists sparse[[]Vertex]
+	edges                   int
 
 	// Paths are computed from the first parent. Only those that differ are stored; "" is no path.
-	paths  map[Vertex]string
-	byPath map[string][]Vertex
+	paths  sparse[string]
+	byPath func() map[string][]Vertex // of the stored paths, made when first needed
 }
 
 // Name returns the subsystem's name.
@@ -30,18 +33,16 @@ func (s *Subsystem) Root() Vertex { return s.root }
 
 // Children returns v's children in edge order. The caller must not change the slice.
 func (s *Subsystem) Children(v Vertex) []Vertex {
+	if list, ok := s.childLists.get(v); ok || int(v) >= len(s.parent) {
+		return list
+	}
 	return s.children[s.firstChild[v]:s.firstChild[v+1]:s.firstChild[v+1]]
 }
 
 // Parents returns v's parents in edge order. The caller must not change the slice.
 func (s *Subsystem) Parents(v Vertex) []Vertex {
-	if s.parent[v] == None {
-		return nil
-	}
-	if len(s.moreParents) > 0 {
-		if all, ok := s.moreParents[v]; ok {
-			return all
-		}
+	if list, ok := s.parentLists.get(v); ok || int(v) >= len(s.parent) || s.parent[v] == None {
+		return list
 	}
 	return s.parent[v : v+1 : v+1]
 }
@@ -54,19 +55,38 @@ func (s *Subsystem) Path(v Vertex) string {
 
 // AppendPath appends v's path, if it has one, to dst.
 func (s *Subsystem) AppendPath(dst []byte, v Vertex) []byte {
-	if path, ok := s.paths[v]; ok {
+	if path, ok := s.paths.get(v); ok {
 		return append(dst, path...)
 	}
 	if v != s.root {
 		before := len(dst)
-		if s.parent[v] != None {
-			dst = s.AppendPath(dst, s.parent[v])
+		if parents := s.Parents(v); len(parents) > 0 {
+			dst = s.AppendPath(dst, parents[0])
 		}
 		if len(dst) == before {
 			return dst
 		}
 	}
 	return s.g.AppendName(append(dst, '/'), v)
+}
+
+// UnusualPaths returns, in creation order, the vertices whose paths do not follow from the edges.
+// The usual path is the first parent's, if it has one, then a slash and the name; for the root, just those two.
+func (s *Subsystem) UnusualPaths() []Vertex {
+	var vertices []Vertex
+	for v := range s.paths.all() {
+		vertices = append(vertices, v)
+	}
+	slices.Sort(vertices)
+	return vertices
+}
+
+func (s *Subsystem) indexPaths() map[string][]Vertex {
+	index := map[string][]Vertex{}
+	for v, path := range s.paths.all() {
+		index[path] = append(index[path], v)
+	}
+	return index
 }
 
 // Lookup returns the vertices that have the given path in any subsystem, in creation order.
@@ -92,7 +112,7 @@ func (s *Subsystem) lookup(found []Vertex, path string) []Vertex {
 		if i < len(path) && path[i] != '/' {
 			continue
 		}
-		here := append(reached[i], s.byPath[path[:i]]...)
+		here := append(reached[i], s.byPath()[path[:i]]...)
 		slices.Sort(here)
 		here = slices.Compact(here)
 		if i == len(path) {
@@ -114,7 +134,7 @@ func (s *Subsystem) descend(v Vertex, path string, offset int, reached map[int][
 		if len(name) > len(rest) || rest[:len(name)] != string(name) {
 			continue
 		}
-		if _, elsewhere := s.paths[child]; !elsewhere || len(s.Parents(child)) > 1 {
+		if !s.paths.has(child) || len(s.Parents(child)) > 1 {
 			reached[offset+len(name)] = append(reached[offset+len(name)], child)
 		}
 	}
