@@ -6,16 +6,16 @@ import (
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
-	"github.com/slotwise/slotwise/internal/format/jgfdoc"
 )
 
 // Attach returns g with the graph in r merged into it. It leaves g as it is.
 //
 // A node that shares a path and the rank with a vertex of g stands for that vertex, and does not
 // change it. The other nodes become new vertices. Only edges with at least one new end are added.
+// The cost follows the document and the children of the vertices that it names, not the size of g.
 func Attach(g *graph.Graph, r io.Reader) (*graph.Graph, error) {
 	l := newLoader(g.Edit())
-	l.old, l.index = g, jgfdoc.NewIndex(g)
+	l.old, l.index = g, newFinder(g)
 	return l.load(r, graph.Limits{})
 }
 

@@ -44,7 +44,7 @@ type loader struct {
 
 	// The graph that is being added to, if any.
 	old   *graph.Graph
-	index *jgfdoc.Index
+	index *finder
 }
 
 func newLoader(b *graph.Builder) *loader {
