@@ -12,32 +12,37 @@ import (
 // Encode returns the binary form of g.
 func Encode(g *graph.Graph) []byte {
 	out := appendUint([]byte(magic), version)
-	out = appendUint(out, len(g.Types()))
-	for _, name := range g.Types() {
-		out = appendString(out, name)
-	}
-	values := make([]int64, g.Len())
-	out = appendKinds(out, g, values)
-	out = appendColumn(appendUint(out, g.Len()), values)
-	for _, attribute := range []func(graph.Vertex) int64{g.ID, g.UniqID, g.Rank} {
-		var last int64 // repeated across gaps, to keep them cheap
-		for v := range graph.Vertex(g.Len()) {
-			if g.Has(v) {
-				last = attribute(v)
-			}
-			values[v] = last
-		}
-		out = appendColumn(out, values)
-	}
-	out = appendTexts(out, unusualNames(g))
+	out = appendVertices(out, g, 0)
 	out = appendUint(out, len(g.Subsystems()))
 	for _, s := range g.Subsystems() {
 		parents, children := edgesInOrder(g, s)
 		out = appendUint(appendString(out, s.Name()), int(s.Root())+1)
 		out = appendColumn(appendColumn(appendUint(out, len(parents)), parents), children)
-		out = appendTexts(out, unusualPaths(g, s))
+		out = appendTexts(out, unusualPaths(s))
 	}
 	return seal(out)
+}
+
+// appendVertices appends the types of g, and its vertices from first on.
+func appendVertices(dst []byte, g *graph.Graph, first graph.Vertex) []byte {
+	dst = appendUint(dst, len(g.Types()))
+	for _, name := range g.Types() {
+		dst = appendString(dst, name)
+	}
+	values := make([]int64, g.Len()-int(first))
+	dst = appendKinds(dst, g, first, values)
+	dst = appendColumn(appendUint(dst, len(values)), values)
+	for _, attribute := range []func(graph.Vertex) int64{g.ID, g.UniqID, g.Rank} {
+		var last int64 // repeated across gaps, to keep them cheap
+		for v := first; int(v) < g.Len(); v++ {
+			if g.Has(v) {
+				last = attribute(v)
+			}
+			values[v-first] = last
+		}
+		dst = appendColumn(dst, values)
+	}
+	return appendTexts(dst, unusualNames(g, first))
 }
 
 func seal(data []byte) []byte {
@@ -45,10 +50,10 @@ func seal(data []byte) []byte {
 }
 
 // appendKinds appends the list of kinds, and notes each vertex's in kindOf.
-func appendKinds(dst []byte, g *graph.Graph, kindOf []int64) []byte {
+func appendKinds(dst []byte, g *graph.Graph, first graph.Vertex, kindOf []int64) []byte {
 	numbers := map[string]int64{}
 	var list, kind []byte
-	for v := range graph.Vertex(g.Len()) {
+	for v := first; int(v) < g.Len(); v++ {
 		if !g.Has(v) {
 			continue
 		}
@@ -58,7 +63,7 @@ func appendKinds(dst []byte, g *graph.Graph, kindOf []int64) []byte {
 			number = int64(len(numbers) + 1)
 			numbers[string(kind)], list = number, append(list, kind...)
 		}
-		kindOf[v] = number
+		kindOf[v-first] = number
 	}
 	return append(appendUint(dst, len(numbers)), list...)
 }
@@ -79,10 +84,10 @@ func appendKind(dst []byte, g *graph.Graph, v graph.Vertex) []byte {
 	return dst
 }
 
-func unusualNames(g *graph.Graph) []text {
+func unusualNames(g *graph.Graph, first graph.Vertex) []text {
 	var names []text
 	var name, usual []byte
-	for v := range graph.Vertex(g.Len()) {
+	for v := first; int(v) < g.Len(); v++ {
 		if !g.Has(v) {
 			continue
 		}
@@ -90,35 +95,18 @@ func unusualNames(g *graph.Graph) []text {
 		if id := g.ID(v); id != -1 {
 			usual = strconv.AppendInt(usual, id, 10)
 		}
-		if name = g.AppendName(name[:0], v); !bytes.Equal(name, usual) {
-			names = append(names, text{v, string(name)})
+		name = g.AppendName(name[:0], v)
+		if !bytes.Equal(name, usual) {
+			names = append(names, text{v - first, string(name)})
 		}
 	}
 	return names
 }
 
-func unusualPaths(g *graph.Graph, s *graph.Subsystem) []text {
+func unusualPaths(s *graph.Subsystem) []text {
 	var paths []text
-	var path, usual, above []byte
-	parent := graph.None // whose path is in above; siblings mostly come together
-	for v := range graph.Vertex(g.Len()) {
-		if !g.Has(v) {
-			continue
-		}
-		usual = usual[:0]
-		if v == s.Root() {
-			usual = g.AppendName(append(usual, '/'), v)
-		} else if parents := s.Parents(v); len(parents) > 0 {
-			if parents[0] != parent {
-				parent, above = parents[0], s.AppendPath(above[:0], parents[0])
-			}
-			if len(above) > 0 {
-				usual = g.AppendName(append(append(usual, above...), '/'), v)
-			}
-		}
-		if path = s.AppendPath(path[:0], v); !bytes.Equal(path, usual) {
-			paths = append(paths, text{v, string(path)})
-		}
+	for _, v := range s.UnusualPaths() {
+		paths = append(paths, text{v, s.Path(v)})
 	}
 	return paths
 }

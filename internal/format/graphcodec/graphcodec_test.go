@@ -57,21 +57,25 @@ func checkRoundTrip(t *testing.T, g *graph.Graph) *graph.Graph {
 
 func pick[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }
 
+func randomSpec(rng *rand.Rand, v int64) graph.Spec {
+	spec := graph.Spec{
+		Type: pick(rng, "core", "core", "pdu", "memory"), Basename: pick(rng, "core", "core", "", "a/b"),
+		Name: pick(rng, "", "", "", "odd\x00\xff"), ID: pick(rng, v, v, v%3, -1, -2, math.MinInt64, math.MaxInt64),
+		UniqID: pick(rng, v, v, v, rng.Int64()), Rank: pick[int64](rng, -1, -1, 3, math.MaxInt32),
+		Size: pick[int64](rng, 1, 1, 0, 1<<50), Unit: pick(rng, "", "GB"), Down: rng.IntN(5) == 0,
+	}
+	for range rng.IntN(3) {
+		spec.Properties = append(spec.Properties, graph.Property{Key: pick(rng, "", "a", "b"), Value: pick(rng, "", "x")})
+	}
+	return spec
+}
+
 func randomGraph(t testing.TB, rng *rand.Rand) *graph.Graph {
 	b := graph.NewBuilder(graph.Limits{})
 	b.DeclareType(pick(rng, "unused", "memory"))
 	n := rng.IntN(30)
 	for v := range int64(n) {
-		spec := graph.Spec{
-			Type: pick(rng, "core", "core", "pdu", "memory"), Basename: pick(rng, "core", "core", "", "a/b"),
-			Name: pick(rng, "", "", "", "odd\x00\xff"), ID: pick(rng, v, v, v%3, -1, -2, math.MinInt64, math.MaxInt64),
-			UniqID: pick(rng, v, v, v, rng.Int64()), Rank: pick[int64](rng, -1, -1, 3, math.MaxInt32),
-			Size: pick[int64](rng, 1, 1, 0, 1<<50), Unit: pick(rng, "", "GB"), Down: rng.IntN(5) == 0,
-		}
-		for range rng.IntN(3) {
-			spec.Properties = append(spec.Properties, graph.Property{Key: pick(rng, "", "a", "b"), Value: pick(rng, "", "x")})
-		}
-		b.Add(spec)
+		b.Add(randomSpec(rng, v))
 	}
 	for _, name := range []string{"power", graph.Containment, "network"} {
 		if n == 0 || rng.IntN(4) == 0 {
