@@ -1,4 +1,7 @@
 // Package dot writes a machine in the DOT language, for Graphviz to draw.
+//
+// It does not use draw.DOT of dominikbraun/graph, which writes in map order, escapes nothing, and on
+// a million vertices takes ten times the time and the memory.
 package dot
 
 import (

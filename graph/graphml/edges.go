@@ -31,7 +31,8 @@ func (d *decoder) connect() error {
 	}
 	subsystems := []string{graph.Containment}
 	for _, e := range d.edges {
-		if d.b.AddEdge(e.subsystem, d.slots[e.source].vertex, d.slots[e.target].vertex); d.b.Err() != nil {
+		d.b.AddEdge(e.subsystem, d.slots[e.source].vertex, d.slots[e.target].vertex)
+		if d.b.Err() != nil {
 			return d.b.Err()
 		}
 		if !slices.Contains(subsystems, e.subsystem) {
@@ -87,7 +88,8 @@ func (d *decoder) depthsFrom(root int32) []int32 {
 	for queue := []int32{root}; len(queue) > 0; queue = queue[1:] {
 		for _, next := range neighbours[queue[0]] {
 			if depth[next] == 0 {
-				depth[next], queue = depth[queue[0]]+1, append(queue, next)
+				depth[next] = depth[queue[0]] + 1
+				queue = append(queue, next)
 			}
 		}
 	}

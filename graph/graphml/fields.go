@@ -27,7 +27,7 @@ func (d *decoder) fields(values xmldoc.Values, tag string, names []string) *fiel
 
 func (f *fields) note(err error) { f.err = cmp.Or(f.err, err) }
 
-// word returns a text. One that XML would not carry as it is stands as a JSON string.
+// word returns a text, which may be written as a JSON string to protect its spaces and control characters.
 func (f *fields) word(name, absent string) string {
 	value := f.values[name]
 	if value == "" {

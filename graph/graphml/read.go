@@ -58,7 +58,7 @@ type decoder struct {
 	counts   map[string]int64 // the vertices so far, by type
 	clusters []int32          // the slots of that type
 	roots    map[string]int32 // the slots marked as roots, by subsystem
-	exact    bool             // whether the file lists its subsystems, and so marks all the roots that it has
+	exact    bool             // the file lists its subsystems, as Write does, so an unmarked vertex is never a root
 }
 
 type slot struct {
@@ -74,7 +74,8 @@ func (d *decoder) slot(id string, line int) int32 {
 	i, ok := d.slotOf[id]
 	if !ok {
 		i = int32(len(d.slots))
-		d.slotOf[id], d.slots = i, append(d.slots, slot{id, graph.None, line, noSlot})
+		d.slotOf[id] = i
+		d.slots = append(d.slots, slot{id, graph.None, line, noSlot})
 	}
 	return i
 }

@@ -106,7 +106,8 @@ func readRoots(f *fields) []string {
 		return f.list("root")
 	}
 	is, err := xmldoc.Boolean("root", cmp.Or(f.values["root"], "0"))
-	if f.note(err); is {
+	f.note(err)
+	if is {
 		return []string{graph.Containment}
 	}
 	return nil

@@ -104,7 +104,8 @@ func (e *encoder) places(v graph.Vertex) {
 	for _, s := range e.g.Subsystems() {
 		implied := ""
 		if v == s.Root() {
-			roots, implied = append(roots, s.Name()), "/"+e.g.Name(v)
+			roots = append(roots, s.Name())
+			implied = "/" + e.g.Name(v)
 		} else if parents := s.Parents(v); len(parents) > 0 {
 			if above := s.Path(parents[0]); above != "" {
 				implied = above + "/" + e.g.Name(v)
@@ -125,7 +126,7 @@ func (e *encoder) places(v graph.Vertex) {
 	}
 }
 
-// edges writes a subsystem's edges in an order that keeps both each vertex's children and its parents in theirs.
+// edges writes a subsystem's edges so that each vertex's children, and its parents, are read back in order.
 func (e *encoder) edges(s *graph.Subsystem) {
 	childrenDone, parentsDone := make([]int32, e.g.Len()), make([]int32, e.g.Len())
 	var ready []graph.Vertex

@@ -11,7 +11,8 @@ import (
 const maxPairs = 10_000_000
 
 func (p *plan) spendPairs(n int64) error {
-	if p.pairs += n; p.pairs > maxPairs {
+	p.pairs += n
+	if p.pairs > maxPairs {
 		return fmt.Errorf("the recipe is over the limit of %d associated vertices and pairs", maxPairs)
 	}
 	return nil

@@ -9,9 +9,9 @@ import (
 	"github.com/slotwise/slotwise/graph"
 )
 
-// A vertex takes its path from its source's path at that time, and an association may later
-// give either of them another. So paths are worked out from the plan, as of a time, and only
-// those that the graph could not compute from its edges are spelt out.
+// A new vertex's path continues the path that its parent has at that step of the plan (its "time").
+// A later association may move either path, and the other does not follow. So paths are worked out
+// from the plan, and the builder is given those that it could not compute from the edges.
 
 const (
 	maxPathBytes = 256 << 20
@@ -65,7 +65,8 @@ func (p *plan) path(dst []byte, m member, time int) ([]byte, error) {
 	}
 	if from.parent != graph.None {
 		var err error
-		if dst, err = p.path(dst, member{m.subsystem, from.parent}, from.time); err != nil {
+		dst, err = p.path(dst, member{m.subsystem, from.parent}, from.time)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,16 +76,18 @@ func (p *plan) path(dst []byte, m member, time int) ([]byte, error) {
 		first, stride := birth.ids(n / birth.edge.scale)
 		id = first + n%birth.edge.scale*stride
 	}
-	if dst = append(append(dst, '/'), birth.node.basename...); id != -1 {
+	dst = append(append(dst, '/'), birth.node.basename...)
+	if id != -1 {
 		dst = strconv.AppendInt(dst, id, 10)
 	}
-	if p.pathBytes += int64(len(dst) - before); p.pathBytes > maxPathBytes {
+	p.pathBytes += int64(len(dst) - before)
+	if p.pathBytes > maxPathBytes {
 		return nil, fmt.Errorf("the paths that the recipe spells out are over the limit of %d MiB", maxPathBytes>>20)
 	}
 	return dst, nil
 }
 
-// setUnusualPaths gives their last paths to those instances of s whose edges may suggest others.
+// setUnusualPaths sets the final path of each instance of s for which the edges may imply another.
 func (p *plan) setUnusualPaths(s *step) error {
 	switch {
 	case s.edge == nil || s.count == 0:
@@ -111,7 +114,7 @@ func (p *plan) setAdoptedPaths(s *step) error {
 		if from, _ := p.origin(member{s.edge.subsystem, l.child}, s.time+1); from.parent != l.parent {
 			continue
 		}
-		// The edge that made the vertex may have moved, and its first path stays.
+		// If the edge that made the vertex has left its subsystem, the vertex keeps its path there all the same.
 		first := s.edge.subsystem
 		if s.moves {
 			first = p.birth(l.child).node.subsystem
@@ -123,7 +126,7 @@ func (p *plan) setAdoptedPaths(s *step) error {
 	return nil
 }
 
-// setPaths spells out the last paths of v in two subsystems, which may be the same.
+// setPaths sets the final paths of v in two subsystems, which may be the same.
 func (p *plan) setPaths(v graph.Vertex, subsystem, other string) error {
 	path, err := p.path(make([]byte, 0, 96), member{subsystem, v}, endOfTime)
 	if err != nil {

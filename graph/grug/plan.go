@@ -44,7 +44,7 @@ type step struct {
 	source *step
 	node   *node
 
-	// Its instances: the vertices from first on, or else the children of links.
+	// A step's instances are the count vertices from first on or, for an association, the children of its links.
 	count int64
 	first graph.Vertex
 	links []link
@@ -90,7 +90,8 @@ func makePlan(r *recipe, limits graph.Limits) (*plan, error) {
 		}
 		if p.roots[n.subsystem] == nil {
 			root := &step{time: len(p.steps), node: n, count: 1}
-			p.roots[n.subsystem], p.steps = root, append(p.steps, root)
+			p.roots[n.subsystem] = root
+			p.steps = append(p.steps, root)
 			if err := p.number(root); err != nil {
 				return nil, err
 			}
@@ -129,7 +130,7 @@ func (p *plan) walk(n *node, source *step, level int) error {
 			return err
 		}
 	}
-	// Fluxion drops a factor after every node, even one that no MULTIPLY edge led to.
+	// To give the ids that Fluxion gives, a factor is dropped after every node, even one whose edge added none.
 	p.factors = p.factors[:max(len(p.factors)-1, 0)]
 	return nil
 }
@@ -137,7 +138,8 @@ func (p *plan) walk(n *node, source *step, level int) error {
 func (p *plan) expand(s *step) error {
 	p.steps = append(p.steps, s)
 	types := [2]string{s.source.node.typ, s.node.typ}
-	s.moves, p.joined[types] = p.joined[types], true
+	s.moves = p.joined[types]
+	p.joined[types] = true
 	if s.edge.method != multiply {
 		return p.associate(s)
 	}
@@ -161,8 +163,10 @@ func product(a, b int64) int64 { return min(min(a, tooMany)*min(b, tooMany), too
 // number gives the next vertex numbers to the instances of s.
 func (p *plan) number(s *step) error {
 	s.first = graph.Vertex(p.vertices)
-	if p.vertices += s.count; s.count > 0 {
-		p.births, p.byType[s.node.typ] = append(p.births, s), append(p.byType[s.node.typ], s)
+	p.vertices += s.count
+	if s.count > 0 {
+		p.births = append(p.births, s)
+		p.byType[s.node.typ] = append(p.byType[s.node.typ], s)
 	}
 	if p.vertices >= tooMany {
 		return p.b.Grow(p.vertices, p.edges) // refuses, and names the limit

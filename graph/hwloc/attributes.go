@@ -36,7 +36,8 @@ func (a *attributes) integer(name string) int64 { return a.number(name, a.text(n
 
 func (a *attributes) number(name, value string) int64 {
 	n, err := xmldoc.Integer(name, cmp.Or(value, "0"))
-	if a.note(err); n < 0 {
+	a.note(err)
+	if n < 0 {
 		a.note(fmt.Errorf("%s is %d; it cannot be negative", name, n))
 	}
 	return n

@@ -50,12 +50,14 @@ func levelsOf(root *object) ([][]*object, error) {
 		var level, next []*object
 		for _, o := range waiting {
 			if o.class == top {
-				level, next = append(level, o), append(next, o.children...)
+				level = append(level, o)
+				next = append(next, o.children...)
 			} else {
 				next = append(next, o)
 			}
 		}
-		levels, waiting = append(levels, level), next
+		levels = append(levels, level)
+		waiting = next
 	}
 	return levels, nil
 }

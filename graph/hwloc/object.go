@@ -1,6 +1,6 @@
 package hwloc
 
-// kind is what an object is. Those that become vertices are spelt as in an allowlist.
+// kind is what an object is. Those that become vertices have their names in an allowlist.
 type kind string
 
 const (
@@ -15,8 +15,8 @@ const (
 	numaNode         kind = "numanode"
 	gpu              kind = "gpu"
 	disk             kind = "storage"
-	otherDevice      kind = "device"     // takes a number among the devices, and no more
-	pciDevice        kind = "PCI device" // keeps its parent in the topology, and no more
+	otherDevice      kind = "device"     // gets no vertex, but counts in the numbering of devices
+	pciDevice        kind = "PCI device" // gets no vertex, but saves its parent from being pruned
 	ignored          kind = ""           // its children go to its parent
 )
 

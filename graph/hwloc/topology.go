@@ -238,7 +238,8 @@ func (t *topology) readDevice(o *object, a *attributes) {
 		o.kind = gpu
 	case block:
 		size := strings.TrimSuffix(info(a.element, "Size"), "KiB")
-		if o.size = a.number("Size", size); o.size > 0 {
+		o.size = a.number("Size", size)
+		if o.size > 0 {
 			o.kind, o.deviceID = disk, info(a.element, "LinuxDeviceID")
 		}
 	}

@@ -21,7 +21,8 @@ func machine(racks int) (doc []byte, vertices int) {
 		v := placed{fmt.Sprintf("%s/%s%d", parent.path, typ, id), vertices}
 		doc = fmt.Appendf(doc, `{"id": "%d", "metadata": {"type": %q, "basename": %[2]q, "name": "%[2]s%d", "id": %[3]d, "uniq_id": %[1]d, `+
 			`"rank": %[4]d, "exclusive": false, "unit": "", "size": 1, "paths": {"containment": %q}}},`, v.uniqID, typ, id, rank, v.path)
-		if vertices++; vertices > 1 {
+		vertices++
+		if vertices > 1 {
 			edges = fmt.Appendf(edges, `{"source": "%d", "target": "%d", "metadata": {"subsystem": "containment"}},`, parent.uniqID, v.uniqID)
 		}
 		return v

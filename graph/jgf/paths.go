@@ -15,8 +15,9 @@ type pathTable struct {
 	subsystems []*placement
 	current    []path // those of the node that was placed last
 
-	// Few files repeat a path. Until one does, a bit for each path saves a map entry for each vertex.
-	seen     map[path]uint64 // by the dir, and the end divided by 64
+	// Finding a repeated path takes a map entry for each vertex, in owners. Few files repeat one, so
+	// owners is built only when that first happens. Until then, seen has a bit for each path.
+	seen     map[path]uint64 // 64 ends of one dir to an entry
 	openWord path            // the entry of seen that was used last, which siblings share
 	openBits uint64          // its value, which seen does not have yet
 	ranks    []int32         // from the first new vertex on
@@ -76,7 +77,7 @@ func (t *pathTable) place(n *jgfdoc.Node, next graph.Vertex) graph.Vertex {
 	return next
 }
 
-// note starts to keep owners if the path has been seen before.
+// note marks a path as seen. If it already was, note builds owners.
 func (t *pathTable) note(p path) {
 	if t.owners != nil {
 		return

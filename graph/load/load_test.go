@@ -107,6 +107,8 @@ func TestRefusals(t *testing.T) {
 		{" \n", "", "the input is empty"},
 		{"\x1f\x8b\x08\x00", "", "compressed with gzip"},
 		{"{\x00}\x00", "", "save it as UTF-8"},
+		{"```json\n{}\n```", "", "remove the Markdown code fence"},
+		{`{"size": NaN}`, "", "JSON has no NaN"},
 		{"resources: []", "", "the format is not recognised"},
 		{`{"resources": []}`, "", "the JSON is not a machine"},
 		{"\n\n{\"a\" 1}", "", "line 3"},
@@ -140,7 +142,8 @@ func TestFile(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "my café.xml")
 	_, err := load.File(path, load.Options{})
-	if graphtest.WantError(t, err, strconv.Quote(path)); !errors.Is(err, fs.ErrNotExist) {
+	graphtest.WantError(t, err, strconv.Quote(path))
+	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v, want a missing file", err)
 	}
 	_, err = load.File(dir, load.Options{})

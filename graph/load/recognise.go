@@ -51,7 +51,7 @@ func recognise(head *recorder) ([]format, error) {
 		return recogniseXML(head.fromStart())
 	}
 	fitting, err := recogniseJSON(head.fromStart())
-	if err != nil && first != '{' && first != '/' {
+	if err != nil && first != '{' && first != '/' && first != '`' {
 		return nil, errors.New("the format is not recognised: a machine is GraphML, hwloc XML, or a JSON object in JGF or Rv1")
 	}
 	return fitting, err

@@ -22,7 +22,8 @@ const checkedBytes = 2
 func Decode(b []byte) ([]byte, error) {
 	if len(b) > 0 && b[0] >= utf8.RuneSelf {
 		var err error
-		if b, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), b); err != nil {
+		b, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), b)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -48,8 +48,8 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// leftOut reports a null that is spelled out. A key with nothing after it is not one,
-// since that is how wrongly indented lines look.
+// leftOut reports whether n is written as null or ~, which counts as absent. A key with nothing
+// after it does not count, since that is usually a mistake of indentation.
 func (n *Node) leftOut() bool { return n.Kind == Null && n.text != "" }
 
 // Members visits the members of a mapping in order, skipping those that are null or ~.

@@ -51,7 +51,7 @@ func (n *Node) IsNumber() bool {
 	return ok
 }
 
-// number is infinite only if the digits are out of range: it does not read "inf" and "nan".
+// number refuses "inf" and "nan". Its result is infinite only if the digits are out of range.
 func (n *Node) number() (float64, bool) {
 	s := strings.TrimSpace(n.text)
 	if n.Kind != Scalar || strings.ContainsAny(s, "nN") {

@@ -130,6 +130,7 @@ func (d *decoder) subsystem(name []byte) (uint8, error) {
 	case len(doc.subsystems) == maxSubsystems:
 		return 0, d.Errorf("the graph is over the limit of %d subsystems", maxSubsystems)
 	}
-	doc.subsystems, doc.depths = append(doc.subsystems, string(name)), append(doc.depths, nil)
+	doc.subsystems = append(doc.subsystems, string(name))
+	doc.depths = append(doc.depths, nil)
 	return uint8(len(doc.subsystems) - 1), nil
 }

@@ -67,7 +67,8 @@ func (d *decoder) readEdge() error {
 		switch {
 		case name == "subsystem":
 			var written []byte
-			if written, err = d.Text(); err == nil {
+			written, err = d.Text()
+			if err == nil {
 				e.subsystem, err = d.subsystem(written)
 			}
 			hasSubsystem = true
@@ -105,7 +106,8 @@ func (d *decoder) readEdge() error {
 		}
 		labels = append(labels[:0], label{e.subsystem, e.relation})
 	} else if len(labels) == 0 {
-		if e.subsystem, err = d.subsystem([]byte(graph.Containment)); err != nil {
+		e.subsystem, err = d.subsystem([]byte(graph.Containment))
+		if err != nil {
 			return err
 		}
 		labels = append(labels, label{e.subsystem, e.relation})
@@ -157,9 +159,9 @@ func (d *decoder) relation(r *relation) error {
 
 // Edges calls visit for each edge in order. An error that visit returns is given the line and the ids.
 //
-// Older files follow each edge with one that leads back to the parent. One that is marked "in" is
-// turned round and comes last, where it only repeats an edge, if that was listed. One that is not
-// marked is left out if it leads to a shorter path and its opposite is listed.
+// Older files pair each edge with a reverse edge, from the child to the parent. Those marked "in" are
+// turned round and visited last, so that the forward edges decide the order. An unmarked edge is taken
+// for a reverse edge, and left out, if its target has the shorter path and the opposite edge is listed.
 func (doc *Document) Edges(visit func(Edge) error) error {
 	backward, err := doc.backReferences()
 	if err != nil {

@@ -32,7 +32,8 @@ func (t *idTable) intern(written []byte) id {
 		}
 		word := string(written)
 		n = ^id(len(t.words))
-		t.words, t.ofWord[word] = append(t.words, word), n
+		t.words = append(t.words, word)
+		t.ofWord[word] = n
 	}
 	return n
 }

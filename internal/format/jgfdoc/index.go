@@ -142,7 +142,8 @@ func (x *Index) listAll() {
 			if !x.g.Has(v) {
 				continue
 			}
-			if path = s.AppendPath(path[:0], v); len(path) > 0 {
+			path = s.AppendPath(path[:0], v)
+			if len(path) > 0 {
 				dir, last := SplitPath(path)
 				x.add(dir, last, v)
 			}

@@ -70,7 +70,10 @@ func (d *Decoder) cutShort() error {
 }
 
 // advice gives the fix for the common slips, by the character at which the syntax broke.
-var advice = map[rune]string{',': "; remove this comma", '\'': "; use double quotes", '#': "; start a comment with //"}
+var advice = map[rune]string{
+	',': "; remove this comma", '\'': "; use double quotes", '#': "; start a comment with //",
+	'N': "; JSON has no NaN or None, so write null", 'I': "; JSON has no Infinity", '`': "; remove the Markdown code fence",
+}
 
 // broken explains that the next character cannot stand where it does.
 func (d *Decoder) broken(where string) error {

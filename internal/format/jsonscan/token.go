@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Plain strings and whole numbers are cut straight from the window, as the library's decoder takes
-// four times as long for each. The library checks and unquotes every other token.
+// Plain strings and whole numbers are cut straight from the window, since jsontext.Decoder took most of
+// the time of loading a large machine. The library checks and unquotes every other token.
 
 // kindOf gives the kind of a value by its first byte.
 var kindOf = [256]jsontext.Kind{

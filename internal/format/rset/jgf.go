@@ -35,7 +35,8 @@ func readListing(g *graph.Graph, r io.Reader) (*listing, error) {
 		switch {
 		case v == graph.None:
 			if !strayRanks[n.Rank] {
-				strays, strayRanks[n.Rank] = append(strays, stray{n.Rank, n.Blame(notInGraph(n))}), true
+				strays = append(strays, stray{n.Rank, n.Blame(notInGraph(n))})
+				strayRanks[n.Rank] = true
 			}
 		case seen[v]:
 			return fmt.Errorf("an earlier node is also %s; list each vertex once", jsonscan.Quote(g.Name(v)))
@@ -158,7 +159,7 @@ func (s *selection) readJGF(r io.Reader, shorthand bool) error {
 	return err
 }
 
-// addEdge takes the graph's word for the edge's subsystem: the document's may be only the default.
+// addEdge asks the graph which subsystem an edge is in, as documents often leave that out.
 func (s *selection) addEdge(parent, child graph.Vertex) error {
 	joins := func(in *graph.Subsystem) bool {
 		if children, parents := in.Children(parent), in.Parents(child); len(children) < len(parents) {
@@ -196,7 +197,8 @@ func (s *selection) addDescendants(l *listing) {
 				s.add(Member{Vertex: child, Amount: s.g.Size(child)})
 			}
 			if m := &s.members[s.position[child]]; !m.Exclusive {
-				m.Exclusive, pending = true, append(pending, child)
+				m.Exclusive = true
+				pending = append(pending, child)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ type Document struct {
 	keys       jsonscan.Keys // of "execution"
 	before     []int64       // how many ranks precede each run of Ranks
 	hosts      hostlist.List
-	incomplete error // the first key that is missing, of those that Ranks does not need
+	incomplete error // names a missing key, which is an error for Decode but not for DecodeRanks
 }
 
 // Entry gives each of its ranks the same children.
@@ -53,7 +53,7 @@ type decoder struct {
 // Decode reads a document that has a nodelist, and children in every entry.
 func Decode(r io.Reader) (*Document, error) {
 	doc, err := decode(r)
-	if err = cmp.Or(err, doc.incomplete); err != nil {
+	if err := cmp.Or(err, doc.incomplete); err != nil {
 		return nil, err
 	}
 	return doc, nil
@@ -244,7 +244,8 @@ func (d *decoder) namedSets() ([]NamedSet, error) {
 			return d.Duplicate(name)
 		}
 		ids, err := d.IDSet()
-		sets, seen[name] = append(sets, NamedSet{name, ids}), true
+		sets = append(sets, NamedSet{name, ids})
+		seen[name] = true
 		return err
 	})
 	return sets, err
@@ -273,7 +274,8 @@ func (d *decoder) nodelist() (err error) {
 	if err != nil {
 		return err
 	}
-	if d.doc.hosts, err = hostlist.Concat(lists...); err != nil {
+	d.doc.hosts, err = hostlist.Concat(lists...)
+	if err != nil {
 		return d.Errorf("%w", err)
 	}
 	return nil
@@ -304,7 +306,8 @@ func (doc *Document) uniteRanks() error {
 	doc.Ranks = idset.OfRanges(ranges...)
 	var count int64
 	for _, r := range doc.Ranks.Ranges() {
-		doc.before, count = append(doc.before, count), count+r.Last-r.First+1
+		doc.before = append(doc.before, count)
+		count += r.Last - r.First + 1
 	}
 	return nil
 }

@@ -115,7 +115,8 @@ func (s *Scanner) start(tag xml.StartElement) (*etree.Element, error) {
 	case len(s.open) == maxDepth:
 		return nil, fmt.Errorf("line %d: the XML is nested over the limit of %d levels", s.line, maxDepth)
 	}
-	s.rooted, s.open = true, append(s.open, openTag{tag.Name, s.line})
+	s.rooted = true
+	s.open = append(s.open, openTag{tag.Name, s.line})
 	e := &etree.Element{Space: tag.Name.Space, Tag: tag.Name.Local, Attr: make([]etree.Attr, len(tag.Attr))}
 	slices.SortFunc(tag.Attr, func(a, b xml.Attr) int {
 		if a.Name.Local == b.Name.Local {

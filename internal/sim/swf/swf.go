@@ -97,7 +97,8 @@ func Read(r io.Reader, limits Limits) (*Trace, error) {
 	t := &Trace{}
 	n, size := 1, int64(0)
 	for ; lines.Scan(); n++ {
-		if size += int64(len(lines.Bytes())); n > maxLines || (size-maxLineBytes)/maxBytes > int64(maxLines) {
+		size += int64(len(lines.Bytes()))
+		if n > maxLines || (size-maxLineBytes)/maxBytes > int64(maxLines) {
 			return nil, fmt.Errorf("line %d: the trace passes the limit of %d lines, of %d bytes on average", n, maxLines, maxBytes)
 		}
 		if err := t.addLine(lines.Text()); err != nil {
