@@ -178,25 +178,34 @@ func push[T any](s []T, item T) []T {
 type interner struct {
 	texts   []string
 	numbers map[string]int32
-	last    int32
+
+	// Siblings share a dir, and their ends come in the same order under each parent.
+	// So what followed a text last time usually follows it again, which saves a lookup.
+	follower []int32
+	last     int32
 }
 
-func newInterner() interner { return interner{texts: []string{""}, numbers: map[string]int32{"": 0}} }
+func newInterner() interner {
+	return interner{texts: []string{""}, numbers: map[string]int32{"": 0}, follower: []int32{0}}
+}
 
 func (in *interner) number(text []byte) int32 {
-	// Siblings share a dir, and their ends come in the same order under each parent.
-	for n := in.last; n <= in.last+1 && int(n) < len(in.texts); n++ {
-		if in.texts[n] == string(text) {
-			in.last = n
-			return n
-		}
+	n := in.follower[in.last]
+	if in.texts[n] != string(text) {
+		n = in.lookUp(text)
+		in.follower[in.last] = n
 	}
+	in.last = n
+	return n
+}
+
+func (in *interner) lookUp(text []byte) int32 {
 	n, ok := in.numbers[string(text)]
 	if !ok {
 		n = int32(len(in.texts))
-		in.texts = append(in.texts, string(text))
+		in.texts = push(in.texts, string(text))
+		in.follower = push(in.follower, n)
 		in.numbers[in.texts[n]] = n
 	}
-	in.last = n
 	return n
 }

@@ -113,8 +113,7 @@ func (d *decoder) readEdge() error {
 		labels = append(labels, label{e.subsystem, e.relation})
 	}
 	for _, l := range labels {
-		e.subsystem, e.relation = l.subsystem, l.relation
-		d.doc.edges = append(d.doc.edges, e)
+		d.doc.edges = append(d.doc.edges, writtenEdge{e.source, e.target, e.line, l.subsystem, l.relation})
 	}
 	if len(d.doc.edges)-d.maxNodes > d.maxNodes {
 		return jsonscan.ErrorAt(line, "the graph is over the limit of %d edges (twice the limit on vertices)", 2*d.maxNodes)
@@ -169,7 +168,7 @@ func (doc *Document) Edges(visit func(Edge) error) error {
 	}
 	for _, turned := range []bool{false, true} {
 		for _, w := range doc.edges {
-			if turned != (w.relation == inside) || w.relation == unstated && backward[w.ends()] {
+			if turned != (w.relation == inside) || w.relation == unstated && len(backward) > 0 && backward[w.ends()] {
 				continue
 			}
 			parent, _ := doc.ids.node(w.source)

@@ -39,6 +39,11 @@ func (d *Decoder) leadsHere() *leads {
 func (d *Decoder) member(seen *leads, position int) (*lead, error) {
 	l := &seen[min(position, len(seen)-1)]
 	buf, pos := d.buf, d.pos
+	if buf[pos] == '}' && position > 0 {
+		d.pos++
+		d.depth--
+		return nil, nil
+	}
 	after := pos + l.length
 	if l.length > 0 && after < d.end && l.starts(buf[pos:]) && !mayBeSpace[buf[after]] {
 		d.pos = after
@@ -48,13 +53,13 @@ func (d *Decoder) member(seen *leads, position int) (*lead, error) {
 		}
 		return l, nil
 	}
-	if position > 0 && buf[pos] == '}' {
-		d.pos++
-		d.depth--
-		return nil, nil
-	}
+	return d.newLead(l, position == 0)
+}
+
+// newLead is member for a lead that is not the same as l. It remembers the new one in l.
+func (d *Decoder) newLead(l *lead, first bool) (*lead, error) {
 	start, line := d.offset(), d.line
-	if more, err := d.parseLead(position == 0); !more {
+	if more, err := d.parseLead(first); !more {
 		return nil, err
 	}
 	if start >= d.dropped && d.offset()-start <= maxLeadBytes {
