@@ -11,12 +11,14 @@ import (
 
 // Warnings returns a sentence for each doubt about g. Each is one line of printable text.
 func Warnings(g *graph.Graph) []string {
-	finder := coreFinder{g: g, containment: g.Subsystem(graph.Containment), coreless: map[graph.Vertex]bool{}}
+	node, _ := g.TypeNamed("node") // every graph knows both types
+	core, _ := g.TypeNamed("core")
+	finder := coreFinder{g: g, core: core, containment: g.Subsystem(graph.Containment), coreless: map[graph.Vertex]bool{}}
 	var coreless, repeated names
 	uses := map[string]int{}
 	hasCores := false
 	for v := range graph.Vertex(g.Len()) {
-		if g.TypeName(v) != "node" || !g.Has(v) {
+		if g.Type(v) != node || !g.Has(v) {
 			continue
 		}
 		name := g.Name(v)
@@ -60,12 +62,13 @@ func (n *names) String() string {
 
 type coreFinder struct {
 	g           *graph.Graph
+	core        graph.Type
 	containment *graph.Subsystem
 	coreless    map[graph.Vertex]bool // so that what has several parents is searched once
 }
 
 func (f coreFinder) hasCore(v graph.Vertex) bool {
-	if f.g.TypeName(v) == "core" {
+	if f.g.Type(v) == f.core {
 		return true
 	}
 	children := f.containment.Children(v)
