@@ -28,19 +28,25 @@ type Share struct {
 
 // Booking is what one job holds. It must not change while it is in a ledger.
 type Booking struct {
+	ID int64
 	Window
 	Shares []Share
 	// Running says that the job has its resources now, and keeps them past its end until removed.
 	Running bool
 	// Firm keeps exclusive requests that start now away, however much later the booking starts.
 	Firm bool
+	// Tentative keeps resources for a job that waits in a queue. It never runs.
+	Tentative bool
+	// Overlaps says that it was made without regard to other bookings, and may share resources with them.
+	Overlaps bool
 }
 
 type hold struct {
 	Window
 	mask  uint64
 	part  int64
-	owner *Booking
+	id    int64
+	owner *Booking // for its terms; its shares may be out of date
 	firm  bool
 	whole bool
 }
@@ -73,6 +79,11 @@ type Ledger struct {
 	spare    []int32
 	timeline timeline
 	above    []layout.ID
+
+	calendars []calendar // by cell, up to the last node; nil until one is read
+	builder   calendarBuilder
+	freed     freedLog
+	gone      absence
 }
 
 // New returns a ledger in which everything is up and free.
@@ -104,28 +115,33 @@ func (l *Ledger) Add(b *Booking) {
 		for at > 0 && a.holds[at-1].Start > b.Start {
 			at--
 		}
-		a.holds = slices.Insert(a.holds, at, hold{b.Window, s.Mask, s.Part, b, b.Firm, s.Whole})
+		a.holds = slices.Insert(a.holds, at, hold{b.Window, s.Mask, s.Part, b.ID, b, b.Firm, s.Whole})
 		l.count(b, s, 1)
 	}
 	l.timeline.change(l, b, 1)
 }
 
-// Remove takes out a booking that Add recorded.
+// Remove takes out a booking that Add recorded, or some of its shares under the same terms.
 func (l *Ledger) Remove(b *Booking) {
 	for _, s := range b.Shares {
 		c := &l.cells[s.Cell]
 		a := &l.accounts[c.account]
 		at := 0
-		for a.holds[at].owner != b {
+		for !a.holds[at].is(b, s) {
 			at++
 		}
 		a.holds = slices.Delete(a.holds, at, at+1)
 		l.count(b, s, -1)
+		l.freed.add(l, l.nodeOf(s.Cell))
 		if len(a.holds) == 0 {
 			l.spare, c.account = append(l.spare, c.account), 0
 		}
 	}
 	l.timeline.change(l, b, -1)
+}
+
+func (h *hold) is(b *Booking, s Share) bool {
+	return h.id == b.ID && h.Window == b.Window && h.mask == s.Mask && h.part == s.Part && h.whole == s.Whole
 }
 
 func (l *Ledger) openAccount() int32 {
@@ -142,6 +158,7 @@ func (l *Ledger) openAccount() int32 {
 func (l *Ledger) count(b *Booking, s Share, sign int32) {
 	c := &l.cells[s.Cell]
 	c.stamp++
+	l.outdate(s.Cell)
 	if b.Running {
 		l.markBusy(s, sign)
 	} else {
@@ -215,6 +232,8 @@ func (l *Ledger) SetDown(id layout.ID, mask uint64, down bool) {
 	c.down &^= mask
 	if down {
 		c.down |= mask
+	} else {
+		l.freed.add(l, l.nodeOf(id))
 	}
 	c.stamp++
 	l.above = l.layout.Above(l.above[:0], id)
@@ -222,4 +241,22 @@ func (l *Ledger) SetDown(id layout.ID, mask uint64, down bool) {
 		l.cells[a].downBelow += int32(bits.OnesCount64(c.down) - before)
 		l.cells[a].stamp++
 	}
+}
+
+// Fork returns a copy that shares nothing which either may change.
+func (l *Ledger) Fork() *Ledger {
+	fork := &Ledger{layout: l.layout, now: l.now, cells: slices.Clone(l.cells), used: slices.Clone(l.used), held: slices.Clone(l.held),
+		accounts: slices.Clone(l.accounts), spare: slices.Clone(l.spare), freed: freedLog{l.freed.first, slices.Clone(l.freed.nodes)}}
+	total := 0
+	for i := range l.accounts {
+		total += len(l.accounts[i].holds)
+	}
+	holds := make([]hold, 0, total)
+	for i := range fork.accounts {
+		a, from := &fork.accounts[i], len(holds)
+		holds = append(holds, a.holds...)
+		a.holds = slices.Clip(holds[from:])
+		a.parts = slices.Clone(a.parts)
+	}
+	return fork
 }

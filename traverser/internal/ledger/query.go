@@ -6,12 +6,19 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 )
 
 // Down returns the cell's vertices that are themselves down.
 func (l *Ledger) Down(c layout.ID) uint64 { return l.cells[c].down }
+
+// Sound reports whether everything strictly below c is up.
+func (l *Ledger) Sound(c layout.ID) bool { return l.cells[c].downBelow == 0 }
+
+// Load returns how many holds of running bookings there are at and below c.
+func (l *Ledger) Load(c layout.ID) int {
+	return int(l.cells[c].runningBelow) + bits.OnesCount64(l.cells[c].busy)
+}
 
 // Stamp differs from every earlier value once something has changed at or below c.
 func (l *Ledger) Stamp(c layout.ID) uint64 { return l.cells[c].stamp }
@@ -57,6 +64,9 @@ func (l *Ledger) Holds(c layout.ID) iter.Seq2[*Booking, Share] {
 // end is when h is expected to be over. One that is overdue may go at any moment, but not now.
 func (l *Ledger) end(h *hold) int64 { return max(h.End, l.now+1) }
 
+// summaryTells reports whether what runs now is sure to be in the way of w.
+func (l *Ledger) summaryTells(w Window) bool { return w.Start <= l.now && !l.gone.running }
+
 // Busy returns the vertices of c that are held, even in part, at some moment of w.
 // If there are any, none of them is free for a window of that length that starts before until.
 func (l *Ledger) Busy(c layout.ID, w Window) (mask uint64, until int64) {
@@ -64,7 +74,7 @@ func (l *Ledger) Busy(c layout.ID, w Window) (mask uint64, until int64) {
 	if s.account == 0 {
 		return 0, Never
 	}
-	if w.Start <= l.now && s.waiting == 0 {
+	if l.summaryTells(w) && s.waiting == 0 {
 		return s.busy, l.now + 1
 	}
 	until = Never
@@ -76,7 +86,7 @@ func (l *Ledger) Busy(c layout.ID, w Window) (mask uint64, until int64) {
 			break
 		}
 		end := l.end(h)
-		if end <= w.Start {
+		if end <= w.Start || l.gone.has(h.id) {
 			continue
 		}
 		mask |= h.mask
@@ -95,7 +105,7 @@ func (l *Ledger) Firm(c layout.ID) (mask uint64) {
 	if s := &l.cells[c]; s.waiting > 0 {
 		holds := l.accounts[s.account].holds
 		for i := range holds {
-			if holds[i].firm {
+			if holds[i].firm && !l.gone.has(holds[i].id) {
 				mask |= holds[i].mask
 			}
 		}
@@ -107,7 +117,7 @@ func (l *Ledger) Firm(c layout.ID) (mask uint64) {
 // If so, the same goes for every window of that length that starts before until.
 func (l *Ledger) Touched(c layout.ID, w Window) (touched bool, until int64) {
 	s := &l.cells[c]
-	if s.runningBelow > 0 && w.Start <= l.now {
+	if s.runningBelow > 0 && l.summaryTells(w) {
 		return true, l.now + 1
 	}
 	if s.runningBelow|s.waitingBelow == 0 {
@@ -150,7 +160,7 @@ func (l *Ledger) touchedOnce(c layout.ID, w Window, seen map[layout.ID]bool) (bo
 func (l *Ledger) Left(c layout.ID, bit uint64, w Window) int64 {
 	s, size := &l.cells[c], l.layout.Cells[c].Size
 	a := &l.accounts[s.account]
-	if w.Start <= l.now && s.waiting == 0 {
+	if l.summaryTells(w) && s.waiting == 0 {
 		if s.busy&bit == 0 {
 			return size
 		}
@@ -163,7 +173,7 @@ func (l *Ledger) Left(c layout.ID, bit uint64, w Window) int64 {
 	steps := make([]step, 0, 16)
 	for i := range a.holds {
 		h := &a.holds[i]
-		if h.mask&bit == 0 || h.Start >= w.End || l.end(h) <= w.Start {
+		if h.mask&bit == 0 || h.Start >= w.End || l.end(h) <= w.Start || l.gone.has(h.id) {
 			continue
 		}
 		if h.part == 0 {
@@ -179,48 +189,4 @@ func (l *Ledger) Left(c layout.ID, bit uint64, w Window) int64 {
 	}
 	// An overdue job may overlap a reservation.
 	return max(size-peak, 0)
-}
-
-// Conflict returns a vertex at or in which another booking holds what b needs, or None if b fits.
-func (l *Ledger) Conflict(b *Booking) graph.Vertex {
-	w := Window{max(b.Start, l.now), max(b.End, l.now+1)}
-	for _, s := range b.Shares {
-		if busy, _ := l.Busy(s.Cell, w); busy&s.Mask != 0 && (s.Part == 0 || l.Left(s.Cell, s.Mask, w) < s.Part) {
-			return l.layout.Cells[s.Cell].First + graph.Vertex(bits.TrailingZeros64(busy&s.Mask))
-		}
-		if touched, _ := l.Touched(s.Cell, w); touched {
-			return l.layout.Cells[s.Cell].First
-		}
-		// A vertex with several parents stays within reach while one of them is held.
-		for c := s.Cell; c != layout.Root && l.layout.Cells[c].Flags&layout.Joined == 0; {
-			c = l.layout.Cells[c].Parent
-			if busy, _ := l.Busy(c, w); busy != 0 {
-				return l.layout.Cells[c].First
-			}
-		}
-	}
-	return graph.None
-}
-
-// CanStart reports whether no running booking stands in the way of b, which waits in the ledger.
-func (l *Ledger) CanStart(b *Booking) bool {
-	for _, s := range b.Shares {
-		c := &l.cells[s.Cell]
-		if c.runningBelow > 0 {
-			return false
-		}
-		if c.busy&s.Mask != 0 {
-			parts, i := l.accounts[c.account].parts, bits.TrailingZeros64(s.Mask)
-			if s.Part == 0 || i >= len(parts) || parts[i] == 0 || parts[i]+s.Part > l.layout.Cells[s.Cell].Size {
-				return false
-			}
-		}
-		for c := s.Cell; c != layout.Root && l.layout.Cells[c].Flags&layout.Joined == 0; {
-			c = l.layout.Cells[c].Parent
-			if l.cells[c].busy != 0 {
-				return false
-			}
-		}
-	}
-	return true
 }

@@ -102,6 +102,7 @@ func (t *timeline) build(l *Ledger) {
 
 // Openings yields, in order, the later times at which some hold starts or ends and from which the
 // machine as a whole has the needs free for the duration. The ledger must not change meanwhile.
+// Bookings that are taken to be gone, or that overlap others, count like the rest: with those, give no needs.
 func (l *Ledger) Openings(duration int64, needs []Need) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		t := &l.timeline
