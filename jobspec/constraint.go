@@ -1,6 +1,7 @@
 package jobspec
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,6 +61,35 @@ func (c *Constraint) Allows(name string, rank int64, hasProperty func(key string
 		}
 	}
 	return c.operator != opNot
+}
+
+// Properties lists the properties that the constraint tests, as written, each once and in order.
+func (c *Constraint) Properties() []string {
+	if c == nil {
+		return nil
+	}
+	var all []string
+	if c.operator == opProperties {
+		all = slices.Clone(c.values)
+	}
+	for i := range c.operands {
+		all = append(all, c.operands[i].Properties()...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Requiring returns a constraint that allows those nodes of c that have the given properties too.
+// As in a jobspec, a property that starts with ^ must be absent.
+func (c *Constraint) Requiring(properties ...string) *Constraint {
+	more := Constraint{operator: opProperties, values: slices.Clone(properties)}
+	switch {
+	case len(properties) == 0:
+		return c
+	case c == nil:
+		return &more
+	}
+	return &Constraint{operator: opAnd, operands: []Constraint{*c, more}}
 }
 
 // String returns the constraint as compact JSON, the same however its file was laid out.

@@ -31,6 +31,26 @@ func (compact) Choose(view View, choice Choice) []int {
 	return order
 }
 
+// Settles holds once the choice lies in one rack, and in as few nodes as could ever do.
+func (compact) Settles(view View, choice Choice, order []int, _ bool, fewestNodes int64) bool {
+	racks, nodes := map[graph.Vertex]bool{}, map[graph.Vertex]bool{}
+	for need := choice.Need; need > 0 && len(order) > 0; order = order[1:] {
+		c := choice.Candidates[order[0]]
+		racks[enclosing(view, c.Vertex, "rack")] = true
+		nodes[enclosing(view, c.Vertex, "node")] = true
+		need -= c.Amount
+	}
+	return len(racks) == 1 && int64(len(nodes)) <= fewestNodes
+}
+
+// enclosing returns the vertex of a type that is v or lies above it, or None.
+func enclosing(view View, v graph.Vertex, typ string) graph.Vertex {
+	if view.Graph().TypeName(v) == typ {
+		return v
+	}
+	return view.Above(v, typ)
+}
+
 func largestFirst(a, b *cluster) int { return cmp.Compare(b.amount, a.amount) }
 
 // groupByRack returns the racks, largest first. No amount counts for more than the need,
@@ -40,17 +60,11 @@ func groupByRack(view View, choice Choice) []*cluster {
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Compare(choice.Candidates[b].Score, choice.Candidates[a].Score)
 	})
-	enclosing := func(v graph.Vertex, typ string) graph.Vertex {
-		if view.Graph().TypeName(v) == typ {
-			return v
-		}
-		return view.Above(v, typ)
-	}
 	var racks []*cluster
 	rackAt, nodeAt := map[graph.Vertex]*cluster{}, map[[2]graph.Vertex]*cluster{}
 	for _, i := range order {
 		c := choice.Candidates[i]
-		at := [2]graph.Vertex{enclosing(c.Vertex, "rack"), enclosing(c.Vertex, "node")}
+		at := [2]graph.Vertex{enclosing(view, c.Vertex, "rack"), enclosing(view, c.Vertex, "node")}
 		rack, node := rackAt[at[0]], nodeAt[at]
 		if rack == nil {
 			rack = &cluster{}

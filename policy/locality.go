@@ -21,16 +21,15 @@ func (locality) Choose(_ View, choice Choice) []int {
 			scores = append(scores, c.Score)
 		}
 		slices.Sort(scores)
-		runOf := map[int64]int64{}
-		for _, score := range scores {
-			if run, ok := runOf[score-1]; ok {
-				runOf[score] = run
-			} else {
-				runOf[score] = score
+		var runs []int64 // the first score of each
+		for i, score := range scores {
+			if i == 0 || score > scores[i-1]+1 {
+				runs = append(runs, score)
 			}
 		}
 		for i, score := range rank {
-			rank[i] = runOf[score]
+			next, _ := slices.BinarySearch(runs, score+1)
+			rank[i] = runs[next-1]
 		}
 	}
 	order := indexes(len(rank))
@@ -44,4 +43,9 @@ func indexes(n int) []int {
 		all[i] = i
 	}
 	return all
+}
+
+// Settles holds but for vertices at the top level. A slot's score is a sum of ids, whose runs mean nothing.
+func (locality) Settles(_ View, choice Choice, _ []int, slots bool, _ int64) bool {
+	return slots || !choice.TopLevel
 }

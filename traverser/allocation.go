@@ -21,6 +21,7 @@ type Allocation struct {
 	endless    bool
 	given      bool // it was placed, not matched
 	unproved   bool
+	overlaps   bool // it was chosen without regard to other jobs
 	queue      string
 	rootAmount int64
 	entries    []allocated // in output order
@@ -141,6 +142,50 @@ func (a *Allocation) yieldBelow(c layout.ID, depth int, yield func(Pick) bool) b
 		}
 	}
 	return true
+}
+
+// Totals returns how much of each type the allocation holds. It does not look inside what is held whole.
+func (a *Allocation) Totals() map[string]int64 {
+	l := a.layout
+	amounts := make([]int64, len(l.Types))
+	add := func(p Pick) bool {
+		amounts[l.Graph.Type(p.Vertex)] += p.Amount * int64(p.Count)
+		return true
+	}
+	for i := range a.entries {
+		e := &a.entries[i]
+		if e.exclusive {
+			a.yieldEntry(e, add)
+		}
+		if e.whole && !l.CountsAll() {
+			a.yieldBelow(l.Cells[e.link].Real, 0, add)
+		} else if e.whole {
+			for typ := range amounts {
+				if column := l.Types[typ].Column; column >= 0 {
+					amounts[typ] += l.Shape(e.link).Below[column]
+				}
+			}
+		}
+	}
+	totals := map[string]int64{}
+	for typ, amount := range amounts {
+		if amount > 0 {
+			totals[l.Graph.Types()[typ]] = amount
+		}
+	}
+	return totals
+}
+
+// Nodes yields the vertices of type node among the picks, in the same order, without a look inside them.
+func (a *Allocation) Nodes() iter.Seq[graph.Vertex] {
+	node, _ := a.Graph().TypeNamed("node")
+	return func(yield func(graph.Vertex) bool) {
+		for _, e := range a.openedToNodes().entries {
+			if cell := &a.layout.Cells[e.link]; cell.Type == node && !yield(cell.First) {
+				return
+			}
+		}
+	}
 }
 
 // Slot is one slot of a job.

@@ -95,7 +95,7 @@ type term struct {
 }
 
 func (s *search) boundsOf(f *frame, w *plan.Want) bounds {
-	if f.mode != seekBest || s.t.chooser != nil {
+	if f.mode != seekBest || s.t.chooser != nil && s.shortlist == 0 {
 		return bounds{}
 	}
 	if !w.IsSlot() {

@@ -135,12 +135,9 @@ func (f *frame) excessOf(c *candidate) solve.Cost {
 	return f.excess[c.excess-1]
 }
 
-// idleExcess is what it costs to reserve a vertex that is idle now.
-var idleExcess = solve.Cost{1}
-
 // noteExcess returns what a candidate stores for its excess cost.
 func (f *frame) noteExcess(cost solve.Cost) int32 {
-	if solve.Compare(cost, nil) == 0 {
+	if cost == nil || solve.Compare(cost, nil) == 0 {
 		return 0
 	}
 	if n := len(f.excess); n == 0 || !slices.Equal(f.excess[n-1], cost) {
@@ -154,7 +151,15 @@ func (s *search) rank(f *frame, index int, need int64, topLevel bool) {
 	b := &f.buckets[index]
 	if s.t.chooser == nil || len(f.excess) > 0 {
 		f.sort(b.candidates)
+	}
+	if s.t.chooser == nil || b.credit < need && len(f.excess) > 0 {
 		return
+	}
+	// The chooser decides among those with no excess cost, which suffice.
+	all := b.candidates
+	if first := slices.IndexFunc(all, func(c candidate) bool { return c.excess != 0 }); first >= 0 {
+		b.candidates = all[:first]
+		defer func() { b.candidates = all }()
 	}
 	slices.SortFunc(b.candidates, func(a, b candidate) int { return cmp.Compare(a.key, b.key) })
 	choice := policy.Choice{Need: need, TopLevel: topLevel, Candidates: s.appendForChooser(nil, b)}
@@ -162,7 +167,9 @@ func (s *search) rank(f *frame, index int, need int64, topLevel bool) {
 		choice.Earlier = s.appendForChooser(choice.Earlier, &f.buckets[i])
 	}
 	ranked, listed := make([]candidate, 0, len(b.candidates)), make([]bool, len(b.candidates))
-	for _, i := range s.t.chooser.Choose(&s.view, choice) {
+	order := s.t.chooser.Choose(&s.view, choice)
+	s.checkShortlist(b, choice, order)
+	for _, i := range order {
 		if i >= 0 && i < len(listed) && !listed[i] {
 			ranked, listed[i] = append(ranked, b.candidates[i]), true
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/solve"
@@ -31,6 +32,7 @@ const maxCacheBytes = 48 << 20
 // prepared is a plan, with what this traverser's searches have learnt about it.
 type prepared struct {
 	*plan.Plan
+	owner    *exact.Search // that of the cache which it is in
 	variants []*variant
 	excluded []uint64 // a bit for each cell that is a node outside the constraint; nil if none is given
 
@@ -65,15 +67,40 @@ type ideal struct {
 
 func (s *search) learntOf(w *plan.Want) *learnt { return &s.variant.learnt[w.ID] }
 
+func (t *Traverser) cacheIsValid() bool {
+	c := &t.cache
+	return c.plans != nil && c.revision == t.Graph().Revision() && c.bytes+c.exact.Bytes <= maxCacheBytes
+}
+
+// isCurrent reports whether planFor would return p again.
+func (t *Traverser) isCurrent(p *prepared) bool { return t.cacheIsValid() && p.owner == t.cache.exact }
+
+func (t *Traverser) emptyCache() {
+	t.cache = cache{revision: t.Graph().Revision(), plans: map[string]*prepared{}, excluded: map[string][]uint64{},
+		rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: exact.New(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
+}
+
+// inheritPlans starts a fork's cache with the plans of another. They never change, so both can search with them.
+func (t *Traverser) inheritPlans(from *cache) {
+	t.emptyCache()
+	t.cache.revision = from.revision
+	for key, theirs := range from.plans {
+		p := &prepared{Plan: theirs.Plan, owner: t.cache.exact, excluded: theirs.excluded, judged: theirs.judged, verdict: theirs.verdict}
+		for _, v := range theirs.variants {
+			p.variants = append(p.variants, &variant{Variant: v.Variant, plan: p, choice: v.choice, learnt: make([]learnt, v.Wants)})
+		}
+		t.cache.plans[key] = p
+	}
+}
+
 // planFor returns the plan of spec under the given rules.
 func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, error) {
 	if spec == nil || len(spec.Resources) == 0 {
 		return nil, errors.New("the jobspec asks for no resources")
 	}
 	c := &t.cache
-	if revision := t.Graph().Revision(); c.plans == nil || c.revision != revision || c.bytes+c.exact.Bytes > maxCacheBytes {
-		*c = cache{revision: revision, plans: map[string]*prepared{}, excluded: map[string][]uint64{},
-			rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: exact.New(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
+	if !t.cacheIsValid() {
+		t.emptyCache()
 	}
 	c.key = plan.AppendKey(append(c.key[:0], byte(rules)), spec)
 	if p, ok := c.plans[string(c.key)]; ok {
@@ -83,7 +110,7 @@ func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, erro
 	if err != nil {
 		return nil, err
 	}
-	p := &prepared{Plan: checked, variants: make([]*variant, len(checked.Forms))}
+	p := &prepared{Plan: checked, owner: c.exact, variants: make([]*variant, len(checked.Forms))}
 	for i := range p.variants {
 		p.variants[i] = &variant{plan: p, choice: plan.Choice{Form: i}}
 	}
@@ -102,10 +129,7 @@ func (t *Traverser) excludedBy(constraint *jobspec.Constraint, key string) []uin
 	}
 	g, set := t.Graph(), make([]uint64, len(t.layout.Cells)/64+1)
 	var v graph.Vertex
-	has := func(key string) bool {
-		_, ok := g.Property(v, key)
-		return ok
-	}
+	has := func(property string) bool { return hasProperty(g, v, property) }
 	for c := range t.layout.Upper {
 		if cell := &t.layout.Cells[c]; cell.Flags&layout.Node != 0 {
 			v = cell.First
@@ -169,4 +193,12 @@ func (v *variant) withMixes(chosen []chosenMix) *variant {
 		v.mixed[key] = &variant{plan: v.plan, choice: plan.Choice{Form: v.choice.Form, Fixed: v.choice.Fixed, Mixes: mixes}}
 	}
 	return v.mixed[key]
+}
+
+// hasProperty reports whether v has a property with that name, or one that is printed so, as model=b.
+func hasProperty(g *graph.Graph, v graph.Vertex, property string) bool {
+	return slices.ContainsFunc(g.Properties(v), func(p graph.Property) bool {
+		rest, ok := strings.CutPrefix(property, p.Key)
+		return ok && (rest == "" || p.Value != "" && rest[0] == '=' && rest[1:] == p.Value)
+	})
 }

@@ -147,5 +147,8 @@ func (s *search) closed(word int) (set uint64) {
 	if excluded := s.variant.plan.excluded; excluded != nil {
 		set |= excluded[word]
 	}
+	if s.fence.up {
+		set |= s.fence.bits[word]
+	}
 	return set
 }

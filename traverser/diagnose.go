@@ -37,7 +37,6 @@ const maxExplained = 16
 
 func (t *Traverser) diagnose(p *prepared, spec *jobspec.Jobspec, start, duration int64, idle bool) []Shortfall {
 	d := diagnosis{search: &t.search, spec: spec, idle: idle}
-	d.begin(true) // for its idle ledger
 	d.begin(idle)
 	d.aim(start, duration)
 	if idle {
@@ -291,7 +290,7 @@ func (c *census) judge(k layout.ID, why explain.Cause) {
 		why = explain.TooSmall
 	}
 	if live := c.ledger; (lacks || why == explain.Busy) && !c.idle {
-		c.ledger, why = c.idleLedger, explain.TooSmall
+		c.ledger, why = c.t.idleLedger(), explain.TooSmall
 		if fits() {
 			why = explain.Busy
 		}

@@ -14,8 +14,10 @@ type emitter struct {
 	items   []emitted
 	entries []allocated
 	labels  []string
-	whole   []bool             // by type, if any
-	done    map[layout.ID]bool // the joined cells that have been written
+	whole   []bool // by type, if any
+	// sound leaves what is down out of all that is taken whole, and trimmed says that there was some.
+	sound, trimmed bool
+	done           map[layout.ID]bool // the joined cells that have been written
 }
 
 // emitted is a pick, or a cell on the way to one.
@@ -68,7 +70,7 @@ func (s *search) recordSlots(a *Allocation) {
 // emit returns an allocation of the picks, with all that is below those of whole types, or nil.
 func (s *search) emit(whole []bool) *Allocation {
 	e := &s.emitter
-	*e = emitter{items: e.items[:0], entries: e.entries[:0], whole: whole}
+	*e = emitter{items: e.items[:0], entries: e.entries[:0], whole: whole, sound: whole != nil && s.variant.plan.Full()}
 	add := func(link layout.ID, pick int) {
 		cell := &s.cells[link]
 		e.items = append(e.items, emitted{uint64(cell.Parent)<<32 | uint64(cell.Order), link, int32(pick)})
@@ -97,7 +99,7 @@ func (s *search) emit(whole []bool) *Allocation {
 	if !held {
 		return nil
 	}
-	return &Allocation{layout: s.layout, rules: s.t.options.Rules, version: s.t.version, entries: slices.Clone(e.entries), labels: e.labels}
+	return &Allocation{layout: s.layout, rules: s.t.options.Rules, version: s.t.version, entries: slices.Clone(e.entries), labels: e.labels, trimmed: e.trimmed}
 }
 
 // itemsBelow returns the items that are children of the real cell c.
@@ -145,6 +147,10 @@ func (s *search) emitCell(link layout.ID, items []emitted, depth int16, whole bo
 		}
 		defer func() { e.done[c] = held }()
 	}
+	if e.sound && whole && s.ledger.Down(c) == cell.Mask() {
+		e.trimmed = true
+		return false
+	}
 	if cell.Leaf() {
 		return s.emitLeaves(link, items, depth, whole)
 	}
@@ -156,7 +162,7 @@ func (s *search) emitCell(link layout.ID, items []emitted, depth int16, whole bo
 			whole = whole || s.picks[it.pick].whole
 		}
 	}
-	entry.whole = whole && cell.Flags&layout.AboveJoins == 0 && !s.labelledBelow(c)
+	entry.whole = whole && cell.Flags&layout.AboveJoins == 0 && !s.labelledBelow(c) && (!e.sound || s.ledger.Sound(c))
 	if !entry.whole {
 		held = s.emitChildren(c, depth+1, whole)
 	}
@@ -194,6 +200,10 @@ func (s *search) emitLeaves(link layout.ID, items []emitted, depth int16, whole 
 	all, alike := allocated{link: link, depth: depth, exclusive: true}, true
 	if whole {
 		all.mask = cell.Mask()
+		if down := s.ledger.Down(cell.Real); e.sound && down != 0 {
+			all.mask &^= down
+			e.trimmed = true
+		}
 	}
 	var shared uint64
 	for _, it := range items {

@@ -134,7 +134,7 @@ func (v surveyor) Ascend() {
 
 func (v surveyor) NodeStamp(c layout.ID) (stamp uint64, stable bool) {
 	s := v.s
-	stable = s.cells[c].Flags&layout.Node != 0 && s.atNow && s.ledger == s.t.ledger && !s.layout.HasJoins() &&
+	stable = s.cells[c].Flags&layout.Node != 0 && s.atNow && s.ledger == s.t.ledger && !s.fence.up && !s.layout.HasJoins() &&
 		s.ledger.Steady(c) && s.marks[c].inside == 0 && s.marks[c].taken == 0
 	return s.ledger.Stamp(c), stable
 }

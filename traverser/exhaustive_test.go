@@ -145,12 +145,24 @@ func (x *exhaustive) slots(scope graph.Vertex, slots []jobspec.Resource, in with
 		depth = 99
 	}
 	for _, v := range append(x.reach(scope, depth, in), scope) {
-		if x.full && (v == scope || x.g.TypeName(v) == "node") && x.list(scope, with, within{exclusive: true, slot: true, node: v}, next) ||
+		if x.full && (v == scope || x.g.TypeName(v) == "node") && x.list(x.homeOf(v, scope, with), with, within{exclusive: true, slot: true, node: v}, next) ||
 			!x.full && x.list(v, with, within{exclusive: true, slot: true}, next) {
 			return true
 		}
 	}
 	return false
+}
+
+// homeOf returns the vertex below which a slot on a node lies: with a drive, the nearest ancestor that has any.
+func (x *exhaustive) homeOf(node, scope graph.Vertex, with []jobspec.Resource) graph.Vertex {
+	if node == scope || !slices.ContainsFunc(with, func(r jobspec.Resource) bool { return r.Type == "ssd" }) {
+		return scope
+	}
+	parent := x.s.Parents(node)[0]
+	if slices.ContainsFunc(x.s.Children(parent), func(v graph.Vertex) bool { return x.g.TypeName(v) == "ssd" }) {
+		return parent
+	}
+	return scope
 }
 
 func (x *exhaustive) vertices(candidates []graph.Vertex, r jobspec.Resource, need int64, in within, then func() bool) bool {

@@ -3,11 +3,14 @@ package traverser
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/explain"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
@@ -84,13 +87,27 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 		}
 		e.sentences = append(e.sentences, strings.TrimPrefix(where+": ", ": ")+s.Text+".")
 	}
+	for _, property := range t.absentProperties(spec.Constraint) {
+		e.sentences = append(e.sentences, fmt.Sprintf("No node has the property %q.", property))
+	}
 	if e.Verdict == Busy {
-		if a := t.search.reserve(p, duration, start); a != nil {
+		t.search.begin(false)
+		if a := t.search.reserve(p, duration, start, ledger.Never); a != nil {
 			e.EarliestStart = a.start
 		}
 	}
 	e.MatchesUnderFull = t.options.Rules != Full && e.Verdict != GaveUp && t.matchesUnderFull(spec, start, e.Verdict)
 	return e, nil
+}
+
+// absentProperties returns the first few of those that a constraint asks for and no node has.
+func (t *Traverser) absentProperties(constraint *jobspec.Constraint) []string {
+	asked := slices.DeleteFunc(constraint.Properties(), func(property string) bool { return strings.HasPrefix(property, "^") })
+	return slices.DeleteFunc(asked[:min(len(asked), maxExplained)], func(property string) bool {
+		return slices.ContainsFunc(t.layout.Cells[:t.layout.Upper], func(cell layout.Cell) bool {
+			return cell.Flags&layout.Node != 0 && hasProperty(t.Graph(), cell.First, property)
+		})
+	})
 }
 
 // matchesUnderFull reports whether Full would do better than the given verdict.

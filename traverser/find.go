@@ -33,6 +33,32 @@ type finder struct {
 	job      *footprint // of the last jobid term
 	done     map[layout.ID]bool
 	result   *Allocation
+
+	// A vertex that no term singles out passes or fails by its state alone, which is tested once.
+	byState    [8]bool
+	names      []string // the hostlists of all terms
+	anyName    hostlist.List
+	properties bool
+	jobs       []*footprint
+	name       []byte
+	ids        []layout.ID
+}
+
+func seenInState(state int) seen { return seen{graph.None, state&1 != 0, state&2 != 0, state&4 != 0} }
+
+// singledOut reports whether some term may hold for v that does not hold for every vertex in its state.
+func (f *finder) singledOut(v graph.Vertex) bool {
+	g := f.t.Graph()
+	if len(f.names) > 0 {
+		f.name = g.AppendName(f.name[:0], v)
+		if f.anyName.Contains(string(f.name)) {
+			return true
+		}
+	}
+	return f.properties && len(g.Properties(v)) > 0 || slices.ContainsFunc(f.jobs, func(job *footprint) bool {
+		_, touched := job.held[v]
+		return touched
+	})
 }
 
 // Find returns the vertices for which an expression such as "status=up and sched-now=free" holds,
@@ -43,6 +69,12 @@ func (t *Traverser) Find(expression string) (*Allocation, error) {
 	f.test, err = query.Parse(expression, f.term)
 	if err != nil {
 		return nil, err
+	}
+	if f.anyName, err = hostlist.Parse(strings.Join(f.names, ",")); err != nil {
+		return nil, err
+	}
+	for state := range f.byState {
+		f.byState[state] = f.test(seenInState(state))
 	}
 	f.result = &Allocation{layout: t.layout, rules: t.options.Rules, rootAmount: t.layout.Cells[layout.Root].Size, counters: map[graph.Vertex][]Counter{}}
 	f.visit(layout.Root, seen{}, 1)
@@ -72,12 +104,13 @@ func (f *finder) term(key, value string) (query.Test[seen], error) {
 		return either("reserved", "free", func(s seen) bool { return s.reserved })
 	case "names":
 		names, err := hostlist.Parse(value)
-		return func(s seen) bool { return names.Contains(g.Name(s.vertex)) }, err
+		if names.Len() > 0 {
+			f.names = append(f.names, value)
+		}
+		return func(s seen) bool { return s.vertex != graph.None && names.Contains(g.Name(s.vertex)) }, err
 	case "property":
-		return func(s seen) bool {
-			_, ok := g.Property(s.vertex, value)
-			return ok
-		}, nil
+		f.properties = true
+		return func(s seen) bool { return s.vertex != graph.None && hasProperty(g, s.vertex, value) }, nil
 	case "agfilter":
 		i, err := indexOf([]string{"true", "false", "t", "f"}, key, strings.ToLower(value))
 		f.counters = i%2 == 0
@@ -85,7 +118,7 @@ func (f *finder) term(key, value string) (query.Test[seen], error) {
 	}
 	id, err := query.JobID(value)
 	job := f.t.footprintOf(id)
-	f.job = job
+	f.job, f.jobs = job, append(f.jobs, job)
 	return func(s seen) bool {
 		held, touched := job.held[s.vertex]
 		switch key {
@@ -151,7 +184,7 @@ func (f *finder) visit(link layout.ID, above seen, depth int16) (found bool) {
 	for booking, share := range f.t.ledger.Holds(c) {
 		if booking.Running || booking.Firm {
 			now |= share.Mask
-		} else {
+		} else if !booking.Tentative {
 			later |= share.Mask
 		}
 	}
@@ -161,15 +194,22 @@ func (f *finder) visit(link layout.ID, above seen, depth int16) (found bool) {
 		bit := left & -left
 		here = seen{cell.First + graph.Vertex(bits.TrailingZeros64(bit)),
 			above.down || down&bit != 0, above.allocated || now&bit != 0, above.reserved || later&bit != 0}
-		if f.test(here) {
+		passes := f.byState[flags(here.down, here.allocated, here.reserved)]
+		if f.singledOut(here.vertex) {
+			passes = f.test(here)
+		}
+		if passes {
 			entry.mask |= bit
 		}
 	}
-	for _, k := range l.InEdgeOrder(nil, c) {
-		if f.visit(k, here, depth+1) {
+	from := len(f.ids)
+	f.ids = l.InEdgeOrder(f.ids, c)
+	for i, end := from, len(f.ids); i < end; i++ {
+		if f.visit(f.ids[i], here, depth+1) {
 			entry.mask = 1
 		}
 	}
+	f.ids = f.ids[:from]
 	if entry.mask != 0 && (!f.counters || f.addCounters(c)) {
 		f.result.entries = append(f.result.entries, entry)
 	}

@@ -3,6 +3,7 @@ package traverser
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/solve"
@@ -115,7 +116,7 @@ func (s *search) resources(scope layout.ID, l *plan.List, take bool) bool {
 // walk fills the frame's buckets from below scope.
 func (s *search) walk(f *frame, scope layout.ID) {
 	wide := scope == layout.Top || s.cells[scope].Flags&layout.AboveNodes != 0
-	if !wide || s.variant.OrderMatters || f.mode == earlyStop && len(f.buckets) > 1 {
+	if !wide || s.variant.OrderMatters || f.mode == earlyStop && len(f.buckets) > 1 && !slices.ContainsFunc(f.buckets, avoidsAny) {
 		s.gather(f, scope, nil)
 		return
 	}
@@ -123,11 +124,16 @@ func (s *search) walk(f *frame, scope layout.ID) {
 	all := f.buckets
 	for i := range all {
 		f.buckets = all[i : i+1]
+		if s.shortlist > 0 {
+			all[i].keep = sat.Mul(all[i].goal, s.shortlist)
+		}
 		f.memory, f.bounds = s.memoryOf(all[i].want, f.tier), s.boundsOf(f, all[i].want)
 		s.gather(f, scope, all)
 	}
 	f.buckets = all
 }
+
+func avoidsAny(b bucket) bool { return b.want.Avoids != nil }
 
 // gather visits the children of the real cell c, and returns a score that nothing on offer
 // below c beats. It does not pass through vertices that answer one of the others.
@@ -236,6 +242,9 @@ func (s *search) enter(f *frame, b *bucket, link layout.ID, others []bucket) int
 	if b != nil {
 		return s.offerVertex(f, b, link)
 	}
+	if avoids := f.buckets[0].want.Avoids; avoids != nil && avoids[s.cells[c].Shape] {
+		return noOffer
+	}
 	if !s.mayOffer(f, c) || !s.open(c) {
 		return noOffer
 	}
@@ -295,8 +304,8 @@ func (s *search) offerVertex(f *frame, b *bucket, link layout.ID) int64 {
 	if w.Costed {
 		offer.excess = f.noteExcess(s.excessAt(c, w))
 	}
-	if s.preferBusy && offer.excess == 0 && s.busyNow(link) == 0 {
-		offer.excess = f.noteExcess(idleExcess)
+	if offer.excess == 0 {
+		offer.excess = f.noteExcess(s.reluctanceAt(link, w))
 	}
 	b.add(offer)
 	if f.mode == seekBest {
@@ -317,9 +326,9 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 		b.count(bits.OnesCount64(free), cell.Size)
 		best, free = 0, 0
 	}
-	var idle uint64
-	if s.preferBusy && f.mode != counting {
-		idle = ^s.busyNow(link)
+	var unwanted marksAgainst
+	if f.mode != counting {
+		unwanted = s.unwanted(link)
 	}
 	for left := free | partly; left != 0 && (f.mode == seekBest || b.credit < satisfied); {
 		bit := uint8(bits.TrailingZeros64(left))
@@ -340,8 +349,8 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 			continue
 		}
 		offer.score, offer.key = s.score(link, bit), s.nextKey(f, link, int(bit))
-		if idle>>bit&1 != 0 {
-			offer.excess = f.noteExcess(idleExcess)
+		if cost := unwanted.cost(bit); cost != nil {
+			offer.excess = f.noteExcess(cost)
 		}
 		best = max(best, offer.score)
 		if !b.beaten(offer.score, offer.key) {

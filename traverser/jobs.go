@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
@@ -14,10 +13,24 @@ import (
 // ErrNoJob is the error for an id that is not that of a live job.
 var ErrNoJob = errors.New("no such job")
 
+// job never changes, so forks share it.
 type job struct {
 	id         int64
 	allocation *Allocation
 	booking    ledger.Booking
+}
+
+// stepsPerShare is the work of booking one share, as so many visits.
+const stepsPerShare = 4
+
+// waits reports whether the job is to start by itself.
+func (j *job) waits() bool { return !j.booking.Running && !j.booking.Tentative }
+
+// with returns the same job with another allocation.
+func (j *job) with(a *Allocation) *job {
+	other := newJob(j.id, a, j.booking.Running)
+	other.booking.Tentative, other.booking.Overlaps = j.booking.Tentative, j.booking.Overlaps
+	return other
 }
 
 // waitingJobs is the jobs that have not started, by start and then id.
@@ -51,7 +64,7 @@ func (t *Traverser) Commit(id int64, a *Allocation) error {
 
 func newJob(id int64, a *Allocation, running bool) *job {
 	j := &job{id: id, allocation: a}
-	j.booking = ledger.Booking{Window: ledger.Window{Start: a.start, End: a.end}, Running: running, Firm: a.given}
+	j.booking = ledger.Booking{ID: id, Window: ledger.Window{Start: a.start, End: a.end}, Running: running, Firm: a.given}
 	held := 0
 	for i := range a.entries {
 		if a.entries[i].exclusive {
@@ -68,10 +81,16 @@ func newJob(id int64, a *Allocation, running bool) *job {
 }
 
 func (t *Traverser) book(j *job) {
-	t.jobs[j.id] = j
 	t.ledger.Add(&j.booking)
 	t.version++
-	if !j.booking.Running {
+	t.search.steps += stepsPerShare * int64(len(j.booking.Shares))
+	t.list(j)
+}
+
+// list notes a job whose holds are in the ledger.
+func (t *Traverser) list(j *job) {
+	t.jobs[j.id] = j
+	if j.waits() {
 		at, _ := t.waiting.find(j)
 		t.waiting = slices.Insert(t.waiting, at, j)
 	}
@@ -80,7 +99,8 @@ func (t *Traverser) book(j *job) {
 func (t *Traverser) unbook(j *job) {
 	delete(t.jobs, j.id)
 	t.ledger.Remove(&j.booking)
-	if !j.booking.Running {
+	t.search.steps += stepsPerShare * int64(len(j.booking.Shares))
+	if j.waits() {
 		at, _ := t.waiting.find(j)
 		t.waiting = slices.Delete(t.waiting, at, at+1)
 	}
@@ -104,38 +124,6 @@ func (t *Traverser) Cancel(id int64) error {
 	return nil
 }
 
-// Release frees exactly the given vertices of a job, which must hold them all.
-// A job that is left with nothing ends.
-func (t *Traverser) Release(id int64, vertices []graph.Vertex) error {
-	j := t.jobs[id]
-	if j == nil {
-		return fmt.Errorf("%w: %d", ErrNoJob, id)
-	}
-	dropped := make(map[graph.Vertex]bool, len(vertices))
-	for _, v := range vertices {
-		dropped[v] = false
-	}
-	for p := range j.allocation.Picks() {
-		for v := p.Vertex; p.Exclusive && v < p.Vertex+graph.Vertex(p.Count); v++ {
-			if _, listed := dropped[v]; listed {
-				dropped[v] = true
-			}
-		}
-	}
-	for _, v := range vertices {
-		if !dropped[v] && t.Graph().Has(v) {
-			return fmt.Errorf("job %d does not hold %q", id, cmp.Or(t.layout.Subsystem.Path(v), t.Graph().Name(v)))
-		} else if !dropped[v] {
-			return fmt.Errorf("there is no vertex %d", v)
-		}
-	}
-	t.unbook(j)
-	if rest := t.without(j.allocation, dropped); rest != nil {
-		t.book(newJob(id, rest, j.booking.Running))
-	}
-	return nil
-}
-
 // SetEnd moves the end of a job. It fails if another job holds some of its resources in the added time.
 func (t *Traverser) SetEnd(id, end int64) error {
 	j := t.jobs[id]
@@ -156,25 +144,18 @@ func (t *Traverser) SetEnd(id, end int64) error {
 			return &Refusal{Busy, t.conflictAt(v).Error()}
 		}
 	}
+	t.book(j.endingAt(end))
+	return nil
+}
+
+func (j *job) endingAt(end int64) *job {
 	moved := *j.allocation
 	moved.end, moved.endless = end, false
-	t.book(newJob(id, &moved, j.booking.Running))
-	return nil
+	return j.with(&moved)
 }
 
 func (t *Traverser) conflictAt(v graph.Vertex) error {
 	return fmt.Errorf("another job holds %q, or something in it, at that time", t.layout.Subsystem.Path(v))
-}
-
-// rebookJobs moves the jobs to a new layout and ledger.
-func (t *Traverser) rebookJobs() {
-	jobs := t.jobs
-	t.jobs, t.waiting = make(map[int64]*job, len(jobs)), nil
-	for _, id := range slices.Sorted(maps.Keys(jobs)) {
-		if rest := t.without(jobs[id].allocation, nil); rest != nil {
-			t.book(newJob(id, rest, jobs[id].booking.Running))
-		}
-	}
 }
 
 // Now returns the present time, in seconds.
@@ -183,6 +164,7 @@ func (t *Traverser) Now() int64 { return t.ledger.Now() }
 // Advance moves the present time forward, never back, and returns the reservations that start.
 // A job past its end keeps its resources until it is cancelled, and a reservation starts when its
 // time has come and its resources are free. So call Advance after a Cancel too.
+// Under Full they must also be up.
 func (t *Traverser) Advance(now int64) (started []int64) {
 	if now > t.Now() {
 		t.ledger.SetNow(min(now, t.options.Horizon))
@@ -190,13 +172,12 @@ func (t *Traverser) Advance(now int64) (started []int64) {
 	}
 	for i := 0; i < len(t.waiting) && t.waiting[i].booking.Start <= t.Now(); {
 		j := t.waiting[i]
-		if !t.ledger.CanStart(&j.booking) {
+		if !t.ledger.CanStart(&j.booking) || t.options.Rules == Full && t.ledger.DownIn(&j.booking) != graph.None {
 			i++
 			continue
 		}
 		t.unbook(j)
-		j.booking.Running = true
-		t.book(j)
+		t.book(newJob(j.id, j.allocation, true))
 		started = append(started, j.id)
 	}
 	return started

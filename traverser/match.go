@@ -1,9 +1,11 @@
 package traverser
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -100,56 +102,71 @@ func (t *Traverser) Match(op Op, spec *jobspec.Jobspec) (*Allocation, error) {
 	if op < Allocate || op > WithoutAllocatingFuture {
 		return nil, fmt.Errorf("there is no operation %d", op)
 	}
-	p, duration, err := t.prepare(spec, t.options.Rules)
-	if err != nil {
-		return nil, err
-	}
-	if op == Satisfiability {
-		if t.judge(p) == Busy {
-			return nil, nil
+	switch op {
+	case AllocateOrElseReserve, WithoutAllocatingFuture:
+		return t.find(spec, planning.Query{Latest: ledger.Never})
+	case Satisfiability:
+		p, _, err := t.prepare(spec, t.options.Rules)
+		if err != nil || t.judge(p) == Busy {
+			return nil, err
 		}
 		return nil, t.refusal(p, spec, false)
 	}
-	s := &t.search
-	s.begin(false)
-	s.aim(t.Now(), duration)
-	a := s.allocate(p)
-	gaveUp := s.gaveUp
-	if a == nil && (op == AllocateOrElseReserve || op == WithoutAllocatingFuture) && t.judge(p) != Unsatisfiable {
-		a = s.reserve(p, duration, 0)
-		gaveUp = gaveUp || s.gaveUp
-	}
-	return t.result(a, p, spec, gaveUp)
+	return t.find(spec, planning.Query{})
 }
 
 // MatchAt is Match for a job that starts at a given time, or now if that has passed.
 func (t *Traverser) MatchAt(spec *jobspec.Jobspec, start int64) (*Allocation, error) {
-	p, duration, err := t.prepare(spec, t.options.Rules)
-	if err != nil {
-		return nil, err
-	}
-	s := &t.search
-	s.begin(false)
-	s.aim(min(max(start, t.Now()), t.options.Horizon), duration)
-	a := s.allocate(p)
-	return t.result(a, p, spec, s.gaveUp)
+	return t.find(spec, planning.Query{Earliest: start})
 }
 
 // MatchAfter is Match for the soonest start from a given time on. For a start in the future it
 // prefers resources that are busy now, so that the reservation keeps as few others waiting as it can.
 func (t *Traverser) MatchAfter(spec *jobspec.Jobspec, earliest int64) (*Allocation, error) {
-	t.search.preferBusy = true
-	defer func() { t.search.preferBusy = false }()
-	a, err := t.MatchAt(spec, earliest)
-	if refusal, ok := err.(*Refusal); !ok || refusal.Verdict == Unsatisfiable {
-		return a, err
-	}
-	p, duration, _ := t.prepare(spec, t.options.Rules) // MatchAt has checked it
-	a = t.search.reserve(p, duration, earliest)
-	if a == nil {
+	return t.find(spec, planning.Query{Earliest: earliest, Latest: ledger.Never, Sparing: true})
+}
+
+// find is the one way in for every search.
+func (t *Traverser) find(spec *jobspec.Jobspec, q planning.Query) (*Allocation, error) {
+	p, duration, err := t.prepare(spec, t.options.Rules)
+	if err != nil {
 		return nil, err
 	}
-	return t.result(a, p, spec, false)
+	duration = cmp.Or(q.Duration, duration)
+	start := min(max(q.Earliest, t.Now()), t.options.Horizon)
+	if q.Latest != 0 && q.Latest < start {
+		return nil, t.refusal(p, spec, false)
+	}
+	if len(q.Gone) > 0 {
+		t.assumeGone(q.Gone)
+		defer t.assumeGone(nil)
+	}
+	s := &t.search
+	s.begin(false)
+	s.prefer = preference{set: q.Sparing, busy: true, times: [2]int64{t.Now(), t.Now()}}
+	var a *Allocation
+	// A queue's reservation seldom fits at once, and the calendars tell that sooner than a walk.
+	if d := s.demandOf(p); !q.Sparing || d == nil || start > t.Now() || s.offeredNow(d, duration) >= d.Need {
+		s.aim(start, duration)
+		a = s.allocate(p)
+	}
+	if a == nil && q.Latest > start && t.judge(p) != Unsatisfiable {
+		a = s.reserve(p, duration, start+1, q.Latest)
+	}
+	if assuming, _ := t.ledger.Assuming(); a != nil && assuming {
+		a.version-- // so that Commit checks it
+	}
+	return t.result(a, p, spec, s.gaveUp)
+}
+
+func (t *Traverser) assumeGone(ids []int64) {
+	var bookings []*ledger.Booking
+	for _, id := range ids {
+		if j := t.jobs[id]; j != nil {
+			bookings = append(bookings, &j.booking)
+		}
+	}
+	t.ledger.AssumeGone(bookings)
 }
 
 func (t *Traverser) result(a *Allocation, p *prepared, spec *jobspec.Jobspec, gaveUp bool) (*Allocation, error) {
@@ -182,6 +199,7 @@ func (t *Traverser) judge(p *prepared) Verdict {
 		return p.verdict
 	}
 	s := &t.search
+	defer s.resume(s.interrupt())
 	s.begin(true)
 	s.aim(0, 1)
 	p.judged, p.verdict = true, Unsatisfiable
@@ -242,43 +260,10 @@ func (s *search) allocate(p *prepared) *Allocation {
 			v = s.widest(v)
 			s.refill()
 		}
-		if s.run(v, true) {
+		if s.choose(v) {
 			if a := s.allocation(); a != nil {
 				return a
 			}
-		}
-	}
-	return nil
-}
-
-// reserve returns the allocation at the first later time, from soonest on, that has one, or nil.
-func (s *search) reserve(p *prepared, duration, soonest int64) *Allocation {
-	s.begin(false)
-	var needs []ledger.Need
-	nonMonotone, first := false, true
-	for _, v := range p.variants {
-		s.t.compile(v)
-		if v.Refusal != nil {
-			continue
-		}
-		nonMonotone = nonMonotone || v.NonMonotone || v.OrderMatters
-		if first {
-			needs, first = slices.Clone(v.Top.Needs), false
-		}
-		for n := range needs {
-			needs[n].Amount = min(needs[n].Amount, plan.AmountIn(v.Top.Needs, needs[n].Column))
-		}
-	}
-	for start := range s.ledger.Openings(duration, needs) {
-		if start < soonest {
-			continue
-		}
-		s.aim(start, duration)
-		if a := s.allocate(p); a != nil {
-			return a
-		}
-		if !nonMonotone && !s.gaveUp {
-			soonest = s.soonest
 		}
 	}
 	return nil

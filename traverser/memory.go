@@ -44,7 +44,7 @@ func (s *search) put(p *pages, c layout.ID, f finding) {
 }
 
 func (s *search) memoryOf(w *plan.Want, tier int) *memory {
-	if s.ledger != s.t.ledger {
+	if s.ledger != s.t.ledger || s.fence.up {
 		return nil
 	}
 	known := s.learntOf(w)

@@ -117,9 +117,8 @@ func linkBetween(l *layout.Layout, parent, child graph.Vertex) layout.ID {
 
 // without returns a on the present layout, less the vertices that are gone or dropped.
 // It returns nil if nothing is left.
-func (t *Traverser) without(a *Allocation, dropped map[graph.Vertex]bool) *Allocation {
+func (t *Traverser) without(a *Allocation, dropped map[graph.Vertex]bool) (rest *Allocation, lost bool) {
 	var kept []placed
-	lost := false
 	needed := map[graph.Vertex]bool{} // the parents of what is kept; children come first
 	for p := range a.Picks() {
 		first, count := p.Vertex, p.Count
@@ -134,11 +133,32 @@ func (t *Traverser) without(a *Allocation, dropped map[graph.Vertex]bool) *Alloc
 		}
 	}
 	slices.Reverse(kept)
-	rest, _ := t.place(kept) // they all exist, with the amounts that they had
+	rest = t.replaced(a, kept)
+	if rest != nil {
+		rest.trimmed = rest.trimmed || lost
+	}
+	return rest, lost
+}
+
+// replaced returns a with other vertices, or nil if those hold nothing.
+func (t *Traverser) replaced(a *Allocation, picks []placed) *Allocation {
+	rest, _ := t.place(picks) // they all exist, with the amounts that they had
 	if rest == nil {
 		return nil
 	}
 	same := *a
-	same.layout, same.entries, same.labels, same.trimmed = rest.layout, rest.entries, rest.labels, a.trimmed || lost
+	same.layout, same.entries, same.labels = rest.layout, rest.entries, rest.labels
 	return &same
+}
+
+// placement returns what place makes the allocation from.
+func (a *Allocation) placement() []placed {
+	picks := make([]placed, 0, len(a.entries))
+	for i := range a.entries {
+		a.yieldEntry(&a.entries[i], func(p Pick) bool {
+			picks = append(picks, placed{p, a.entries[i].whole})
+			return true
+		})
+	}
+	return picks
 }

@@ -28,19 +28,12 @@ func (t *Traverser) SaveJob(dst []byte, id int64) ([]byte, error) {
 	a, w := j.allocation, saver(dst)
 	w.ints(savedVersion, flags(j.booking.Running, a.endless, a.given, a.unproved, a.trimmed), a.start, a.end, a.rootAmount)
 	w.text(a.queue)
-	var picks saver
-	var count int64
-	for i := range a.entries {
-		e := &a.entries[i]
-		a.yieldEntry(e, func(p Pick) bool {
-			picks.ints(int64(p.Vertex), int64(p.Count), int64(p.Parent), p.Amount, flags(p.Exclusive, e.whole))
-			picks.text(p.Label)
-			count++
-			return true
-		})
+	picks := a.placement()
+	w.ints(int64(len(picks)))
+	for _, p := range picks {
+		w.ints(int64(p.Vertex), int64(p.Count), int64(p.Parent), p.Amount, flags(p.Exclusive, p.whole))
+		w.text(p.Label)
 	}
-	w.ints(count)
-	w = append(w, picks...)
 	w.ints(int64(len(a.answer)))
 	for _, an := range a.answer {
 		w.ints(int64(an.first), int64(an.mask), an.part, flags(an.whole))
@@ -89,6 +82,7 @@ func (t *Traverser) RestoreJob(id int64, saved []byte) error {
 	}
 	a.start, a.end, a.rootAmount, a.queue = start, end, rootAmount, queue
 	a.endless, a.given, a.unproved, a.trimmed = set&2 != 0, set&4 != 0, set&8 != 0, set&16 != 0
+	a.endless = a.endless || end == t.options.Horizon && end-start > defaultHorizon
 	j := newJob(id, a, set&1 != 0)
 	if j.booking.Running && !t.ledger.CanStart(&j.booking) {
 		return fmt.Errorf("saved job %d has resources that a running job has too", id)

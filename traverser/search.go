@@ -12,19 +12,21 @@ import (
 // Whether a vertex fits never depends on which of its descendants would be chosen. So the search
 // first only counts, and chooses (the take argument) only below the vertices that have won.
 type search struct {
-	t          *Traverser
-	layout     *layout.Layout
-	cells      []layout.Cell
-	idleLedger *ledger.Ledger // stays empty
+	t      *Traverser
+	layout *layout.Layout
+	cells  []layout.Cell
 
 	// What is being tried.
 	ledger  *ledger.Ledger
 	variant *variant
 	window  ledger.Window
 	atNow   bool
-	// preferBusy makes what is idle now the second choice for a later window.
-	preferBusy bool
-	serial     uint64 // moves on with every match
+	prefer  preference
+	fence   fence
+	// If shortlist is not 0, a chooser sees only so many times what is needed. unsettled says that that was too few.
+	shortlist int64
+	unsettled bool
+	serial    uint64 // moves on with every match
 
 	selection
 	view       view
@@ -46,11 +48,14 @@ type search struct {
 	gaveUp            bool  // some failure was for lack of steps
 	unproved          bool  // some mix may not be the best
 	visited, fruitful int64 // cells, since the traverser was made
+	steps             int64 // all other work since then, as so many visits
+	sweep             sweep
 }
 
 func newSearch(t *Traverser) search {
 	l := t.layout
-	s := search{t: t, layout: l, cells: l.Cells, firstLinks: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful}
+	s := search{t: t, layout: l, cells: l.Cells, firstLinks: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful, steps: t.search.steps}
+	s.budget.Left, s.offerBudget.Left = t.options.Steps, t.options.Steps
 	s.marks, s.view.t = make([]mark, len(l.Cells)), t
 	return s
 }
@@ -59,20 +64,46 @@ func newSearch(t *Traverser) search {
 func (s *search) begin(idle bool) {
 	s.ledger = s.t.ledger
 	if idle {
-		if s.idleLedger == nil {
-			s.idleLedger = ledger.New(s.layout)
-		}
-		s.ledger = s.idleLedger
+		s.ledger = s.t.idleLedger()
 	}
 	s.serial++
+	s.steps += s.spent()
+	s.prefer = preference{}
 	s.gaveUp, s.unproved, s.refilled = false, false, false
 	s.budget.Left, s.offerBudget.Left = s.t.options.Steps, s.t.options.Steps
+}
+
+// interruption is a match that is under way, while another is made.
+type interruption struct {
+	ledger              *ledger.Ledger
+	prefer              preference
+	budget, offerBudget solve.Budget
+	gaveUp              bool
+}
+
+func (s *search) interrupt() interruption {
+	return interruption{s.ledger, s.prefer, s.budget, s.offerBudget, s.gaveUp}
+}
+
+func (s *search) resume(i interruption) {
+	s.begin(false)
+	s.ledger, s.prefer, s.budget, s.offerBudget, s.gaveUp = i.ledger, i.prefer, i.budget, i.offerBudget, i.gaveUp
+	s.steps -= s.spent() // it was counted at the interruption
+}
+
+// stepsPerVisit is how many steps of the exact search take as long as one visit of the walk.
+const stepsPerVisit = 16
+
+// spent returns the work of the exact search since the match began, in steps as long as a visit.
+func (s *search) spent() int64 {
+	return (2*s.t.options.Steps - max(s.budget.Left, 0) - max(s.offerBudget.Left, 0)) / stepsPerVisit
 }
 
 // refill renews the budget, once a match, so that a count which a search of a range has found to
 // fit can still be picked.
 func (s *search) refill() {
 	if !s.refilled {
+		s.steps += s.spent()
 		s.refilled, s.budget.Left, s.offerBudget.Left = true, s.t.options.Steps, s.t.options.Steps
 	}
 }
@@ -80,7 +111,10 @@ func (s *search) refill() {
 // aim sets the window of the attempts that follow.
 func (s *search) aim(start, duration int64) {
 	s.window = ledger.Window{Start: start, End: min(start+duration, s.t.options.Horizon)}
-	s.atNow, s.soonest = start <= s.ledger.Now(), ledger.Never
+	// The summaries of what runs now cannot leave out a job that is taken to be gone.
+	_, runningGone := s.ledger.Assuming()
+	s.atNow = start <= s.ledger.Now() && !runningGone
+	s.soonest = ledger.Never
 }
 
 // clear forgets the last attempt.
@@ -144,7 +178,7 @@ func (s *search) open(c layout.ID) bool {
 
 func (s *search) excluded(c layout.ID) bool {
 	set := s.variant.plan.excluded
-	return set != nil && set[c/64]>>(c%64)&1 != 0
+	return set != nil && set[c/64]>>(c%64)&1 != 0 || s.fence.up && s.fence.bits[c/64]>>(c%64)&1 != 0
 }
 
 // untouched reports whether no other job holds anything below c.
@@ -217,7 +251,7 @@ func (s *search) fits(c layout.ID, w *plan.Want) bool {
 // alike reports whether c is now just like every other idle cell of its shape.
 func (s *search) alike(c layout.ID) bool {
 	return s.ledger.Pristine(c) && s.marks[c].inside == 0 && !s.variant.OrderMatters &&
-		(s.variant.plan.excluded == nil || s.cells[c].Flags&layout.AboveNodes == 0)
+		(s.variant.plan.excluded == nil && !s.fence.up || s.cells[c].Flags&layout.AboveNodes == 0)
 }
 
 // freeLeaves returns the vertices of the leaf cell c that are up, and either wholly free or in part held.
@@ -238,24 +272,6 @@ func (s *search) freeLeaves(c layout.ID, w *plan.Want) (free, partly uint64) {
 		partly = usable & (busy | m.split)
 	}
 	return usable &^ (busy | m.split), partly
-}
-
-// busyNow returns the vertices of a cell that are no loss to a job that wants to start now.
-func (s *search) busyNow(link layout.ID) uint64 {
-	c, now := s.cells[link].Real, ledger.Window{Start: s.ledger.Now(), End: s.ledger.Now() + 1}
-	if !s.preferBusy || s.atNow {
-		return s.cells[c].Mask()
-	}
-	if touched, _ := s.ledger.Touched(c, now); touched {
-		return 1
-	}
-	for above := s.cells[link].Parent; above != layout.Top; above = s.cells[above].Parent {
-		if s.ledger.Held()[above/64]>>(above%64)&1 != 0 {
-			return s.cells[c].Mask()
-		}
-	}
-	busy, _ := s.ledger.Busy(c, now)
-	return busy
 }
 
 // leftOf returns how much of one pool neither other jobs nor this one have.

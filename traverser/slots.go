@@ -14,6 +14,9 @@ import (
 // hosts reports whether slots of w are cut from what is below the real cell c.
 func (s *search) hosts(c layout.ID, w *plan.Want, tier int) bool {
 	host := s.layout.Shape(c)
+	if homes := w.Patterns[0].Homes; homes != nil {
+		return homes[s.cells[c].Shape]
+	}
 	if s.variant.plan.Full() {
 		return host.Height <= tier && !(w.Patterns[0].InNode && s.cells[c].Flags&layout.AboveNodes != 0)
 	}
@@ -251,25 +254,22 @@ func (s *search) fillOneByOne(c layout.ID, w *plan.Want, tier int, most int64) (
 	pattern := w.Patterns[0]
 	var below func(c layout.ID, deep bool)
 	below = func(c layout.ID, deep bool) {
-		if s.hosts(c, w, tier) {
-			one := func() bool { return s.takeSlot(pattern, func() bool { return s.satisfy(c, pattern.Parts, true) }) }
-			for got < most && s.tentatively(true, one) {
-				got++
+		hosts := s.hosts(c, w, tier)
+		if deep && (!hosts || pattern.NestedHomes) {
+			ids := len(s.ids)
+			kids := s.byPolicy(c, pattern.Parts.Wants[0])
+			for link := kids.next(); link != layout.Top && got < most; link = kids.next() {
+				s.visited++
+				if k := s.cells[link].Real; !s.cells[k].Leaf() && s.hasRoom(k, pattern.Parts.Needs) && s.open(k) && s.reach(link) {
+					below(k, w.Deep)
+				}
 			}
-			return
+			s.ids = s.ids[:ids]
 		}
-		if !deep {
-			return
+		one := func() bool { return s.takeSlot(pattern, func() bool { return s.satisfy(c, pattern.Parts, true) }) }
+		for hosts && got < most && s.tentatively(true, one) {
+			got++
 		}
-		ids := len(s.ids)
-		kids := s.byPolicy(c, pattern.Parts.Wants[0])
-		for link := kids.next(); link != layout.Top && got < most; link = kids.next() {
-			s.visited++
-			if k := s.cells[link].Real; !s.cells[k].Leaf() && s.hasRoom(k, pattern.Parts.Needs) && s.open(k) && s.reach(link) {
-				below(k, w.Deep)
-			}
-		}
-		s.ids = s.ids[:ids]
 	}
 	below(c, true)
 	return got

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/policy"
@@ -70,11 +72,13 @@ type Traverser struct {
 	machine *plan.Machine // as plans see it
 	filters filters
 	ledger  *ledger.Ledger
-	order   childOrder
-	down    map[graph.Vertex]bool
-	jobs    map[int64]*job
-	waiting waitingJobs
-	version uint64 // moves on with every booking
+	// idle has everything up and free, and vacant only what is down. They are made on demand, and never change.
+	idle, vacant *ledger.Ledger
+	order        childOrder
+	down         map[graph.Vertex]bool
+	jobs         map[int64]*job
+	waiting      waitingJobs
+	version      uint64 // moves on with every booking
 
 	cache  cache
 	search search
@@ -114,55 +118,6 @@ func New(g *graph.Graph, options Options) (*Traverser, error) {
 // Graph returns the machine.
 func (t *Traverser) Graph() *graph.Graph { return t.layout.Graph }
 
-// SetGraph grows or shrinks the machine under its jobs. The new graph must come from an Edit of
-// the present one. Jobs lose what the root no longer reaches, and one left with nothing ends.
-func (t *Traverser) SetGraph(g *graph.Graph) error {
-	if g == nil {
-		return errors.New("there is no graph")
-	}
-	s := g.Subsystem(t.options.Subsystem)
-	if s == nil || s.Root() == graph.None {
-		return fmt.Errorf("the graph has no root in subsystem %q", t.options.Subsystem)
-	}
-	old, known, now := t.layout, 0, int64(0)
-	if old != nil {
-		known, now = old.Graph.Len(), t.Now()
-	}
-	if g.Len() < known {
-		return errors.New("the new graph is not an edit of the present one")
-	}
-	t.layout = layout.New(g, s, countedTypes(g, t.options.Filters))
-	t.filters = newFilters(t.layout, t.options.Filters)
-	t.machine = t.describe()
-	t.ledger = ledger.New(t.layout)
-	t.ledger.SetNow(now)
-	t.order = t.order.movedTo(t.layout)
-	t.cache = cache{}
-	t.search = newSearch(t)
-	for v := graph.Vertex(known); int(v) < g.Len(); v++ {
-		if g.Down(v) {
-			t.down[v] = true
-		}
-	}
-	for v := range t.down {
-		t.SetDown(v, true)
-	}
-	t.rebookJobs()
-	return nil
-}
-
-func (t *Traverser) describe() *plan.Machine {
-	l := t.layout
-	m := &plan.Machine{Layout: l, Selector: t.options.Alternatives, NodeExclusive: t.traits.NodeExclusive,
-		MaxVariants: t.options.Variants, FilterTypes: t.filters.named}
-	for c := range l.Upper {
-		if l.Cells[c].Flags&layout.Node != 0 {
-			m.NodeHeight = max(m.NodeHeight, l.Shape(c).Height)
-		}
-	}
-	return m
-}
-
 // SetDown marks a vertex down or up. Nothing at or below a down vertex is matched; jobs that are
 // there stay. A vertex that the graph does not have is ignored.
 func (t *Traverser) SetDown(v graph.Vertex, down bool) {
@@ -172,6 +127,7 @@ func (t *Traverser) SetDown(v graph.Vertex, down bool) {
 	}
 	if c, bit := t.layout.CellOf(v); c != layout.Top {
 		t.ledger.SetDown(c, bit, down)
+		t.vacant = nil
 	}
 }
 
@@ -181,3 +137,38 @@ func (t *Traverser) Down(v graph.Vertex) bool { return t.down[v] }
 // Visits measures the work of all searches so far: how often they reached a vertex or a run of
 // alike leaves, and how often that had something to offer. The counts may change between releases.
 func (t *Traverser) Visits() (reached, passed int64) { return t.search.visited, t.search.fruitful }
+
+func (t *Traverser) idleLedger() *ledger.Ledger {
+	if t.idle == nil {
+		t.idle = ledger.New(t.layout)
+	}
+	return t.idle
+}
+
+func (t *Traverser) vacantLedger() *ledger.Ledger {
+	if len(t.down) == 0 {
+		return t.idleLedger()
+	}
+	if t.vacant == nil {
+		t.vacant = ledger.New(t.layout)
+		for v := range t.down {
+			if c, bit := t.layout.CellOf(v); c != layout.Top {
+				t.vacant.SetDown(c, bit, true)
+			}
+		}
+	}
+	return t.vacant
+}
+
+// Fork returns a traverser with the same jobs, which gives the same answers until one of the two
+// changes. The two may be used at the same time. They share the graph, and so its properties.
+func (t *Traverser) Fork() *Traverser {
+	fork := new(*t)
+	fork.ledger, fork.order = t.ledger.Fork(), t.order.clone()
+	fork.down, fork.jobs, fork.waiting = maps.Clone(t.down), maps.Clone(t.jobs), slices.Clone(t.waiting)
+	fork.search = newSearch(fork)
+	fork.inheritPlans(&t.cache)
+	const cellsPerStep = 2
+	t.search.steps += int64(len(t.layout.Cells)/cellsPerStep + 2*len(t.jobs) + 8*len(t.cache.plans))
+	return fork
+}

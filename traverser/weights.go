@@ -52,6 +52,10 @@ func (o childOrder) movedTo(l *layout.Layout) childOrder {
 	return moved
 }
 
+func (o *childOrder) clone() childOrder {
+	return childOrder{layout: o.layout, weights: slices.Clone(o.weights), levels: map[layout.ID][]level{}}
+}
+
 func (o *childOrder) weightOf(link layout.ID) int64 {
 	if o.weights == nil {
 		return math.MaxInt64

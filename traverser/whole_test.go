@@ -45,7 +45,10 @@ func TestOnlyTheExclusiveAlternativeTakesItsVerticesWhole(t *testing.T) {
 				if x.g.TypeName(share.Vertex) == "core" {
 					got++
 				}
-				if slot.Alternative == whole && slices.ContainsFunc(x.s.Children(share.Vertex), func(v graph.Vertex) bool { return held(a)[v] == 0 }) {
+				if slot.Alternative == whole && slices.ContainsFunc(x.s.Children(share.Vertex), func(v graph.Vertex) bool {
+					drained := rules == traverser.Full && tr.Down(v)
+					return (held(a)[v] == 0) != drained
+				}) {
 					fail(pathOf(x.g, share.Vertex) + " is not taken whole")
 				}
 			}

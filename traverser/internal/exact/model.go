@@ -45,8 +45,9 @@ type class struct {
 	want *plan.Want // nil for slots and for finished demands
 	size int64      // each vertex's size, if they are counted; 0 if their amounts are added up
 	// where is InNode or 0 if only vertices inside or outside nodes count, and anywhere otherwise.
-	where layout.Flags
-	most  int64 // more than this is of no use
+	where  layout.Flags
+	most   int64  // more than this is of no use
+	avoids []bool // by layout shape: the subtrees that keep theirs; nil if none does
 }
 
 const anywhere = ^layout.Flags(0)
@@ -78,6 +79,7 @@ const (
 	atScope placeRule = iota
 	atHost            // wherever its inputs are direct children
 	atNode
+	atHome
 	atType
 )
 
@@ -147,9 +149,11 @@ func (b *modelBuilder) slotClasses(w *plan.Want, within place) []int {
 			at = place{rule: atHost}
 		} else if pattern.InNode && !b.offer {
 			at = place{rule: atNode}
+		} else if pattern.Homes != nil {
+			at = place{rule: atHome}
 		}
 		ways := b.waysOfAll(pattern.Parts, at)
-		classes = append(classes, b.newClass(class{}, true))
+		classes = append(classes, b.newClass(class{avoids: w.Avoids}, true))
 		for _, steps := range ways {
 			b.productions = append(b.productions, &production{makes: classes[len(classes)-1], steps: steps, place: at, pattern: pattern})
 		}
@@ -218,12 +222,12 @@ func (b *modelBuilder) vertexClasses(w *plan.Want) (classes []int, weights []int
 	enclosing := b.enclosing(w)
 	for _, size := range slices.Backward(sizes) {
 		for _, where := range wheres {
-			key := fmt.Sprint(signatureOf(w), size, where)
+			key := fmt.Sprint(signatureOf(w), size, where, w.Avoids)
 			g, known := b.index[key]
 			if enclosing {
-				g = b.enclosingClass(class{want: w, size: size, where: where})
+				g = b.enclosingClass(class{want: w, size: size, where: where, avoids: w.Avoids})
 			} else if !known {
-				g = b.newClass(class{want: w, size: size, where: where}, false)
+				g = b.newClass(class{want: w, size: size, where: where, avoids: w.Avoids}, false)
 				b.index[key] = g
 			}
 			classes, weights = append(classes, g), append(weights, max(size, 1))

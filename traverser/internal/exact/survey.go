@@ -103,6 +103,9 @@ func (s *Search) newPosition(m *model, link layout.ID, wanted classSet, depth ui
 		if wanted>>g&1 != 0 && depth > 0 && m.classes[g].is(cell) {
 			at.answers |= 1 << g
 		}
+		if avoids := m.classes[g].avoids; avoids != nil && depth > 0 && avoids[cell.Shape] {
+			at.exports &^= 1 << g
+		}
 	}
 	if !m.transient && depth > 0 {
 		at.exports &= m.made
@@ -156,6 +159,8 @@ func (s *Search) followsAt(m *model, r *production, link layout.ID, depth uint8)
 		return link != layout.Top && (m.deep || depth < 2) && r.pattern.HostedBy(s.layout.Shape(link))
 	case atNode:
 		return cell.Flags&layout.Node != 0 || depth == 0 && cell.Flags&layout.AboveNodes == 0
+	case atHome:
+		return r.pattern.Homes[cell.Shape]
 	case atType:
 		return depth > 0 && cell.Type == r.place.typ
 	}

@@ -44,7 +44,7 @@ func (t *timeline) newRow(l *Ledger) int32 {
 }
 
 func (t *timeline) change(l *Ledger, b *Booking, sign int32) {
-	if !t.live || len(b.Shares) == 0 {
+	if !t.live || len(b.Shares) == 0 || b.Overlaps {
 		return
 	}
 	t.unread++
@@ -88,6 +88,9 @@ func (t *timeline) build(l *Ledger) {
 			if int(share.Cell) != c {
 				break
 			}
+			if b.Overlaps {
+				continue
+			}
 			start := stepAt(b.Start)
 			start.starts++
 			l.addAmounts(t.row(l, start.row), share, 1)
@@ -102,7 +105,7 @@ func (t *timeline) build(l *Ledger) {
 
 // Openings yields, in order, the later times at which some hold starts or ends and from which the
 // machine as a whole has the needs free for the duration. The ledger must not change meanwhile.
-// Bookings that are taken to be gone, or that overlap others, count like the rest: with those, give no needs.
+// Bookings that are taken to be gone count like the rest, so with those, give no needs.
 func (l *Ledger) Openings(duration int64, needs []Need) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		t := &l.timeline

@@ -15,6 +15,7 @@ import (
 type among struct {
 	optional bool // one of several, which may well name a type that only other machines have
 	mixed    bool // one of several or_slots, whose exclusive types are not those of the others
+	held     bool // it lies in a slot or an exclusive request
 }
 
 // checkList returns the first reason why entries mean nothing on this machine. It also notes the
@@ -43,7 +44,9 @@ func (m *Machine) checkList(p *Plan, entries []*entry, in among) *Note {
 			}
 		}
 		several := family != "" && kinds[family] > 1
-		if problem := m.checkList(p, e.with, among{in.optional || several, in.mixed || several && family == jobspec.OrSlot}); problem != nil {
+		inside := among{optional: in.optional || several, mixed: in.mixed || several && family == jobspec.OrSlot,
+			held: in.held || e.isSlot() || e.Exclusivity == jobspec.Exclusive || m.NodeExclusive && e.Type == "node"}
+		if problem := m.checkList(p, e.with, inside); problem != nil {
 			return problem
 		}
 	}
@@ -78,6 +81,10 @@ func (m *Machine) checkResource(p *Plan, e *entry, in among) *Note {
 	}
 	if e.Exclusivity == jobspec.Exclusive && !in.mixed {
 		p.Whole[typ] = true
+	}
+	if p.Rules != Full && len(e.with) == 0 && !in.held && e.Exclusivity == jobspec.Inherit && !p.Whole[typ] {
+		p.Warnings = append(p.Warnings, Note{e.at, fmt.Sprintf("this request for %q holds nothing, so other jobs can get the same; "+
+			"put it under a slot, add \"exclusive: true\", or use -T full", e.Type)})
 	}
 	units := m.Layout.Types[typ].Units
 	if e.Unit == "" || len(units) == 0 || len(units) == 1 && units[0] == e.Unit {

@@ -40,6 +40,9 @@ func (p *Plan) Compile(chosen Choice) Variant {
 	v.Top, v.Refusal = c.list(p.Forms[chosen.Form], setting{top: true})
 	slices.SortFunc(v.Open, func(a, b OpenRange) int { return a.At - b.At })
 	v.Open = slices.CompactFunc(v.Open, func(a, b OpenRange) bool { return a.At == b.At })
+	if v.Refusal == nil {
+		v.Demand = c.demand(v.Top)
+	}
 	return v
 }
 
@@ -185,6 +188,11 @@ func (c *compiler) resource(e *entry, repeat int64, in setting) (*Want, *Note) {
 	w.Whole = e.Exclusivity == jobspec.Exclusive
 	w.Exclusive = w.Whole || in.exclusive && e.Exclusivity != jobspec.Shared
 	w.Split = c.full && len(e.with) == 0 && !info.Inner
+	if c.full && len(e.with) == 0 && e.Exclusivity != jobspec.Shared {
+		// An amount is held wherever it is asked for, and a bare vertex that is held comes with its contents.
+		w.Whole = w.Whole || w.Exclusive && info.Inner
+		w.Exclusive = w.Exclusive || !info.Inner && !c.isNode(w.Type)
+	}
 	c.v.Holds = c.v.Holds || w.Exclusive
 	w.Plain = e.Label == "" && !isRange(e.Count)
 	if len(e.with) > 0 {

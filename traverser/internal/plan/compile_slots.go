@@ -344,6 +344,9 @@ func (c *compiler) patternOf(parts []*Want, inNode bool) *Pattern {
 			pattern.Lowest = s.Height
 		}
 	}
+	if !inNode {
+		c.confine(pattern)
+	}
 	return pattern
 }
 
@@ -360,7 +363,7 @@ func (c *compiler) finish(w *Want) {
 		if len(w.Patterns) > 1 || w.Enough > 0 {
 			pattern.Alone = c.oneSlot(w.At, pattern, w.Deep)
 		}
-		w.Packable = w.Packable && len(pattern.Parts.Slots) == 0 && pattern.InNode == w.Patterns[0].InNode
+		w.Packable = w.Packable && len(pattern.Parts.Slots) == 0 && pattern.Homes == nil && pattern.InNode == w.Patterns[0].InNode
 		for _, part := range pattern.Parts.Wants {
 			types[part.Type] = true
 			w.Packable = w.Packable && !part.Outside && (part.Exclusive || part.With == nil)

@@ -23,6 +23,7 @@ type Plan struct {
 	Forms    [][]*entry // one for each way to choose among the xor_slots
 	Whole    []bool     // by graph.Type: a job that uses such a vertex takes all that is below it
 	Warnings []Note
+	HasRange bool // some count is a range
 }
 
 // Rules has the values of the traverser's Rules.
@@ -132,6 +133,7 @@ func (p *Plan) number(list []jobspec.Resource, field string) []*entry {
 		own := field + "[" + strconv.Itoa(i) + "]"
 		e := &entry{Resource: &r, at: len(p.Fields)}
 		p.Fields = append(p.Fields, own)
+		p.HasRange = p.HasRange || isRange(r.Count)
 		e.with = p.number(r.With, own+".with")
 		entries[i] = e
 	}

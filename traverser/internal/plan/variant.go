@@ -24,6 +24,7 @@ type Variant struct {
 	OrderMatters bool // the order of the walk can change what fits, so no shortcut is safe
 	NonMonotone  bool // a busier machine may fit it where a freer one does not
 	Holds        bool // it has an exclusive request
+	Demand       Demand
 }
 
 // OpenRange is a range that takes one value for the whole job. Until fixed, it counts as its minimum.

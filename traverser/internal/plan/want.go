@@ -32,6 +32,8 @@ type Want struct {
 	Deep     bool
 	// Costed says that something within it has alternatives whose cost must be least.
 	Costed bool
+	// Avoids, if set, marks by layout shape the subtrees that are homes of another of its slots.
+	Avoids []bool
 	alone  List     // of just this want
 	self   [1]*Want // the memory of that list
 
@@ -75,8 +77,11 @@ type Pattern struct {
 	InNode bool
 	// Bundle marks the part of a wider slot that comes from one node. It is not reported.
 	Bundle bool
-	// Lowest is the least height of a vertex that could host it, and highest the greatest worth trying.
+	// Lowest is the least height of a vertex that could host it, and Highest the greatest worth trying.
 	Lowest, Highest int
+	// Homes, if set, marks by layout shape the only vertices that host it. With NestedHomes, some lie in others.
+	Homes       []bool
+	NestedHomes bool
 }
 
 // ChosenCount is the value that an entry's count took.
@@ -89,7 +94,11 @@ func (w *Want) IsSlot() bool { return w.Patterns != nil }
 
 // Simple reports whether w's slots can be cut from a host by sorting each type on its own.
 func (w *Want) Simple() bool {
-	return len(w.Patterns) == 1 && w.Enough == 0 && !w.Patterns[0].Parts.Contended && len(w.Patterns[0].Parts.Slots) == 0
+	if len(w.Patterns) != 1 || w.Enough != 0 {
+		return false
+	}
+	only := w.Patterns[0]
+	return !only.Parts.Contended && len(only.Parts.Slots) == 0 && !only.NestedHomes
 }
 
 // WeightFor returns the weight of slots that makes up count.

@@ -1,0 +1,71 @@
+// Package planning is what the scheduler needs of the traverser beyond its public API: searches over
+// time and under assumptions, and reservations for jobs that wait. It may change between releases.
+package planning
+
+import (
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/jobspec"
+)
+
+// Query says when a job may start, and what to assume. The zero value asks about now, as things are.
+type Query struct {
+	// The job starts as soon as it can from Earliest, or from now if that is later, up to Latest.
+	// With a Latest of 0, only the first of those times is tried.
+	Earliest, Latest int64
+	Duration         int64   // in place of the jobspec's, if not 0
+	Gone             []int64 // the jobs and reservations to take as gone
+	// Sparing prefers, for a later start, what stays busy longest until then. The reservation then
+	// keeps as few others waiting as it can.
+	Sparing bool
+}
+
+// Planner works on one traverser, whose allocations are of type A. Errors are as for its Match.
+// Jobs and reservations share one space of ids, and the traverser's Cancel ends either.
+type Planner[A any] interface {
+	// Search returns the first allocation that answers a query, and changes nothing.
+	Search(spec *jobspec.Jobspec, q Query) (A, error)
+	// Assuming runs a step in which the traverser's own matches and explanations take some jobs as gone.
+	Assuming(gone []int64, step func())
+	// Earmark returns an allocation from now on, with no end, that the job could have if all
+	// others had ended. It has as much of what is free now as it can.
+	Earmark(spec *jobspec.Jobspec, gone []int64) (A, error)
+	// Watch returns a quick test for a jobspec that is tried again and again.
+	Watch(spec *jobspec.Jobspec) Watch
+	// Freed moves on whenever something is freed or comes up.
+	Freed() int64
+
+	// Blockers returns the jobs and reservations that hold some of a from start to end.
+	Blockers(a A, start, end int64, gone []int64) []int64
+	// DownIn returns a vertex of a that is down, or None.
+	DownIn(a A) graph.Vertex
+
+	// Reserve keeps a for a job that waits. Every match respects it, but it never starts, and Find does not show it.
+	Reserve(id int64, a A)
+	// Book makes the resources of a into a job from start to end, whatever is reserved there. It fails
+	// if the job would run now beside another that has the same resources.
+	Book(id int64, a A, start, end int64) error
+	// ForceEnd is the traverser's SetEnd, whatever is reserved in the added time.
+	ForceEnd(id, end int64)
+	// ReleaseRanks frees all that a job holds at and below the vertices with some ranks, at a cost
+	// that follows what is freed. It must hold something at each. A job that is left with nothing ends.
+	ReleaseRanks(id int64, ranks idset.Set) error
+	// Regraph is the traverser's SetGraph. It also returns, in order, the jobs that lost vertices
+	// or whose saved form no longer stands for them.
+	Regraph(g *graph.Graph) (changed []Change, err error)
+
+	// Steps counts all work so far, in units of some tens of nanoseconds.
+	Steps() int64
+}
+
+// Watch follows what the nodes offer to one jobspec, at a cost that follows what has been freed.
+type Watch interface {
+	// MayFit returns false only if the job cannot start now for that long.
+	MayFit(duration int64) bool
+}
+
+// Change is a job that a new graph has affected.
+type Change struct {
+	Job  int64
+	Lost bool // some of its vertices are gone
+}

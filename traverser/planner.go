@@ -1,0 +1,97 @@
+package traverser
+
+import (
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/planning"
+	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
+)
+
+// Planner is for the scheduler of this module. What it returns is no part of the stable API.
+func (t *Traverser) Planner() planning.Planner[*Allocation] { return planner{t} }
+
+type planner struct{ t *Traverser }
+
+func (p planner) Search(spec *jobspec.Jobspec, q planning.Query) (*Allocation, error) {
+	return p.t.find(spec, q)
+}
+
+func (p planner) Assuming(gone []int64, step func()) {
+	p.t.assumeGone(gone)
+	defer p.t.assumeGone(nil)
+	step()
+}
+
+func (p planner) Earmark(spec *jobspec.Jobspec, gone []int64) (*Allocation, error) {
+	t := p.t
+	prepared, _, err := t.prepare(spec, t.options.Rules)
+	if err != nil {
+		return nil, err
+	}
+	t.assumeGone(gone)
+	defer t.assumeGone(nil)
+	t.search.begin(false)
+	a := t.search.earmark(prepared)
+	if a != nil {
+		a.start, a.end, a.overlaps = t.Now(), t.options.Horizon, true
+	}
+	return t.result(a, prepared, spec, t.search.gaveUp)
+}
+
+func (p planner) Watch(spec *jobspec.Jobspec) planning.Watch { return &watch{t: p.t, spec: spec} }
+
+func (p planner) Freed() int64 {
+	_, position, _ := p.t.ledger.FreedSince(0)
+	return position
+}
+
+func (p planner) Blockers(a *Allocation, start, end int64, gone []int64) []int64 {
+	p.t.assumeGone(gone)
+	defer p.t.assumeGone(nil)
+	b := newJob(0, a, false).booking
+	b.Window = ledger.Window{Start: start, End: end}
+	p.t.search.steps += int64(len(b.Shares))
+	return p.t.ledger.Blockers(&b)
+}
+
+func (p planner) DownIn(a *Allocation) graph.Vertex {
+	if len(p.t.down) == 0 {
+		return graph.None
+	}
+	return p.t.ledger.DownIn(&newJob(0, a, false).booking)
+}
+
+func (p planner) Reserve(id int64, a *Allocation) {
+	j := newJob(id, a, false)
+	j.booking.Tentative, j.booking.Firm, j.booking.Overlaps = true, false, a.overlaps
+	p.t.book(j)
+}
+
+func (p planner) Book(id int64, a *Allocation, start, end int64) error {
+	t, moved := p.t, *a
+	moved.start, moved.end, moved.given, moved.overlaps = start, min(end, t.options.Horizon), false, false
+	j := newJob(id, &moved, start <= t.Now())
+	if t.jobs[id] != nil || j.booking.Running && !t.ledger.CanStart(&j.booking) {
+		return &Refusal{Busy, "a running job has some of those resources"}
+	}
+	t.book(j)
+	t.reweigh(&moved, true)
+	return nil
+}
+
+func (p planner) ForceEnd(id, end int64) {
+	if j := p.t.jobs[id]; j != nil {
+		p.t.unbook(j)
+		p.t.book(j.endingAt(min(max(end, j.booking.Start+1), p.t.options.Horizon)))
+	}
+}
+
+func (p planner) ReleaseRanks(id int64, ranks idset.Set) error { return p.t.releaseRanks(id, ranks) }
+
+func (p planner) Regraph(g *graph.Graph) ([]planning.Change, error) { return p.t.regraph(g) }
+
+func (p planner) Steps() int64 {
+	s := &p.t.search
+	return s.visited + s.steps + s.spent()
+}
