@@ -21,6 +21,7 @@ type Allocation struct {
 	endless    bool
 	given      bool // it was placed, not matched
 	unproved   bool
+	tight      bool // the nodes had nothing more to offer it at its start
 	overlaps   bool // it was chosen without regard to other jobs
 	queue      string
 	rootAmount int64

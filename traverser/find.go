@@ -129,7 +129,7 @@ func (f *finder) term(key, value string) (query.Test[seen], error) {
 		case "jobid-tag":
 			return touched
 		}
-		return job.below[s.vertex] != nil && len(f.t.filters.lists[g.Type(s.vertex)]) > 0
+		return touched && job.below[s.vertex] != nil && len(f.t.filters.lists[g.Type(s.vertex)]) > 0
 	}, err
 }
 

@@ -22,6 +22,7 @@ func (s *search) reserve(p *prepared, duration, earliest, latest int64) *Allocat
 			return nil
 		}
 		if a := counted.allocate(p, start); a != nil {
+			a.tight = counted.total == d.Need
 			return a
 		}
 		earliest = start + 1

@@ -145,8 +145,9 @@ func (t *Traverser) find(spec *jobspec.Jobspec, q planning.Query) (*Allocation, 
 	s.begin(false)
 	s.prefer = preference{set: q.Sparing, busy: true, times: [2]int64{t.Now(), t.Now()}}
 	var a *Allocation
-	// A queue's reservation seldom fits at once, and the calendars tell that sooner than a walk.
-	if d := s.demandOf(p); !q.Sparing || d == nil || start > t.Now() || s.offeredNow(d, duration) >= d.Need {
+	// The calendars rule a start out sooner than a walk does, unless it is now and likely to fit.
+	likely := start == t.Now() && !q.Sparing
+	if d := s.demandOf(p); likely || d == nil || s.offeredAt(d, start, duration) >= d.Need {
 		s.aim(start, duration)
 		a = s.allocate(p)
 	}

@@ -80,12 +80,11 @@ func (s *search) roomForSlots(node layout.ID, parts *plan.List, most int64) int6
 // scanSteps is the work of one pass over the calendars.
 func (s *search) scanSteps() int64 { return int64(s.layout.Upper) / 8 }
 
-// offeredNow returns how much of a demand the nodes offer from now on for a duration, up to its need.
-func (s *search) offeredNow(d *plan.Demand, duration int64) (offered int64) {
-	now := s.ledger.Now()
-	s.aim(now, duration)
+// offeredAt returns how much of a demand the nodes offer from a time on for a duration, up to its need.
+func (s *search) offeredAt(d *plan.Demand, start, duration int64) (offered int64) {
+	s.aim(start, duration)
 	s.steps += s.scanSteps()
-	s.ledger.Openers(roomFor(d, duration), now, now, func(node layout.ID, _ int64) bool {
+	s.ledger.Openers(roomFor(d, duration), start, start, func(node layout.ID, _ int64) bool {
 		offered += s.offerOf(node, d)
 		return offered < d.Need
 	})
@@ -131,6 +130,6 @@ func (w *watch) MayFit(duration int64) bool {
 			return false
 		}
 	}
-	w.offered, w.duration = s.offeredNow(d, duration), duration
+	w.offered, w.duration = s.offeredAt(d, t.Now(), duration), duration
 	return w.offered >= d.Need
 }

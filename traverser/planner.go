@@ -1,6 +1,8 @@
 package traverser
 
 import (
+	"iter"
+
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/planning"
@@ -60,6 +62,19 @@ func (p planner) DownIn(a *Allocation) graph.Vertex {
 		return graph.None
 	}
 	return p.t.ledger.DownIn(&newJob(0, a, false).booking)
+}
+
+func (planner) Tight(a *Allocation) bool { return a.tight }
+
+func (p planner) Booked() iter.Seq2[int64, *Allocation] {
+	return func(yield func(int64, *Allocation) bool) {
+		p.t.search.steps += int64(len(p.t.jobs))
+		for id, j := range p.t.jobs {
+			if !yield(id, j.allocation) {
+				return
+			}
+		}
+	}
 }
 
 func (p planner) Reserve(id int64, a *Allocation) {

@@ -3,6 +3,8 @@
 package planning
 
 import (
+	"iter"
+
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/jobspec"
@@ -39,6 +41,10 @@ type Planner[A any] interface {
 	Blockers(a A, start, end int64, gone []int64) []int64
 	// DownIn returns a vertex of a that is down, or None.
 	DownIn(a A) graph.Vertex
+	// Tight reports that, when a was found, no other node could have taken the place of one of its own.
+	Tight(a A) bool
+	// Booked yields all jobs and reservations, in no order.
+	Booked() iter.Seq2[int64, A]
 
 	// Reserve keeps a for a job that waits. Every match respects it, but it never starts, and Find does not show it.
 	Reserve(id int64, a A)
