@@ -96,7 +96,9 @@ func (l *loader) addNode(n *jgfdoc.Node) error {
 	})
 	for i := range n.Paths {
 		p := &n.Paths[i]
-		l.b.DeclareSubsystem(p.Subsystem)
+		if p.Subsystem != graph.Containment {
+			l.b.DeclareSubsystem(p.Subsystem)
+		}
 		if p.IsRoot() {
 			l.b.SetRoot(p.Subsystem, v)
 		}

@@ -26,6 +26,13 @@ type Document struct {
 	edges      []writtenEdge
 }
 
+// containment is the index of that subsystem in every document.
+const containment = 0
+
+func newDocument() *Document {
+	return &Document{subsystems: []string{containment: graph.Containment}, depths: make([][]uint16, 1)}
+}
+
 // maxSubsystems is the graph's own limit. It holds here too, because edges are kept before they reach it.
 const maxSubsystems = 64
 
@@ -47,7 +54,7 @@ type decoder struct {
 // It calls visit for each node in order, reusing the Node and its slices.
 // An error that visit returns is given the line and the id.
 func Decode(r io.Reader, limits graph.Limits, visit func(*Node) error) (*Document, error) {
-	d := &decoder{doc: &Document{}, visit: visit, maxNodes: cmp.Or(limits.Vertices, graph.DefaultLimits().Vertices), words: map[string]string{}}
+	d := &decoder{doc: newDocument(), visit: visit, maxNodes: cmp.Or(limits.Vertices, graph.DefaultLimits().Vertices), words: map[string]string{}}
 	err := jsonscan.Decode(r, func(scan *jsonscan.Decoder) error {
 		d.Decoder = scan
 		line := d.NextLine()

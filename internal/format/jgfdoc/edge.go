@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/jsonscan"
 )
 
@@ -106,11 +105,7 @@ func (d *decoder) readEdge() error {
 		}
 		labels = append(labels[:0], label{e.subsystem, e.relation})
 	} else if len(labels) == 0 {
-		e.subsystem, err = d.subsystem([]byte(graph.Containment))
-		if err != nil {
-			return err
-		}
-		labels = append(labels, label{e.subsystem, e.relation})
+		labels = append(labels, label{containment, e.relation})
 	}
 	for _, l := range labels {
 		d.doc.edges = append(d.doc.edges, writtenEdge{e.source, e.target, e.line, l.subsystem, l.relation})

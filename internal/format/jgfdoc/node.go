@@ -216,9 +216,9 @@ func (d *decoder) paths() error {
 		if len(written) == 0 {
 			return d.Errorf(`the path in %s is empty; write one such as "/cluster0/node1"`, jsonscan.Quote(name))
 		}
+		depth := uint16(min(bytes.Count(written, []byte{'/'}), math.MaxUint16))
 		start := len(d.scratch)
 		d.scratch = append(d.scratch, written...)
-		depth := uint16(min(bytes.Count(written, []byte{'/'}), math.MaxUint16))
 		d.node.Paths = append(d.node.Paths, Path{})
 		p := &d.node.Paths[len(d.node.Paths)-1] // filled in place, which is faster than a copy
 		p.Subsystem, p.subsystem = name, subsystem
