@@ -1,17 +1,20 @@
 // Package layout indexes one subsystem of a graph for matching.
 //
 // Its unit is the cell: one inner vertex, or a run of up to 64 alike sibling leaves, which a bit
-// mask can then address. A Layout never changes once built.
+// mask can then address. A Layout never changes once built; [Layout.Edit] makes another for an
+// edited graph, in which the cells that stay keep their places.
 package layout
 
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/slotwise/slotwise/graph"
 )
 
-// ID is a cell's position in breadth-first order. Siblings are adjacent, by ascending uniq_id.
+// ID is a cell's position in Cells, which is after its parent's. Siblings are together, by
+// ascending uniq_id. Only after an Edit can Vacant cells lie among them.
 type ID int32
 
 const (
@@ -38,6 +41,11 @@ const (
 	Joined
 	// AboveJoins marks a cell with a Joined one somewhere below it.
 	AboveJoins
+	// Vacant marks a cell that stands for no vertex, and has no other flag. It is a leaf with
+	// Count, Size and Mask 0. Its Type is "slot", which indexes tables and which no request seeks
+	// among vertices. Its First is None, or the vertex that it last stood for. Its Parent is the
+	// cell for whose children it is kept, or Top.
+	Vacant
 )
 
 // Cell is Count vertices from First on, whose ids and uniq_ids are consecutive too.
@@ -51,9 +59,9 @@ type Cell struct {
 	Parent    ID
 	Real      ID
 	Kids, End ID    // the children are the cells from Kids up to End
-	Order     int32 // position in a depth-first walk in edge order
+	Order     int32 // rises along a depth-first walk in edge order
 	Shape     int32 // index into Shapes
-	Row       int32 // position among the cells that have children
+	Row       int32 // position among the cells that have, or once had, children
 	Count     uint8
 	Flags     Flags
 }
@@ -72,31 +80,63 @@ type Layout struct {
 	Shapes    []Shape
 	Types     []TypeInfo // by graph.Type
 	Columns   int        // how many types have running totals
-	Rows      int        // how many cells have children
-	// Upper is one more than the last cell that is a Node or above one.
+	Rows      int        // one more than the last Row
+	// Upper is past every cell that is a Node or above one. No Edit lowers it.
 	Upper ID
 	// Links lists, for each Joined cell, its links other than itself.
 	Links map[ID][]ID
 
-	cellOf []ID
+	node, storageNode, slot graph.Type
+	// By vertex, the cell that it was given. Edits share homes, and add their vertices to laterHomes.
+	homes, laterHomes []ID
+	nodes             atomic.Pointer[nodeIndex] // nil until it is needed
+
+	// What Edit builds on.
+	reserve    span // vacant cells for the children of new cells above nodes
+	mostCells  int
+	census     map[trait]int64  // how many vertices have each
+	shapeOf    map[string]int32 // by key
+	freeShapes []int32
 }
 
 // New indexes s, which must have a root. The counted types are sure to get running totals.
 func New(g *graph.Graph, s *graph.Subsystem, counted []graph.Type) *Layout {
-	l := &Layout{Graph: g, Subsystem: s, Links: map[ID][]ID{}, cellOf: make([]ID, g.Len())}
+	l := newLayout(g, s)
+	l.homes = make([]ID, g.Len())
 	l.cut()
 	l.describeTypes(counted)
 	l.describeShapes()
 	return l
 }
 
+func newLayout(g *graph.Graph, s *graph.Subsystem) *Layout {
+	l := &Layout{Graph: g, Subsystem: s, Links: map[ID][]ID{}}
+	l.node, _ = g.TypeNamed("node")
+	l.storageNode, _ = g.TypeNamed("storage_node")
+	l.slot, _ = g.TypeNamed("slot")
+	return l
+}
+
+// homesFrom returns the homes of v and of the vertices after it in its run.
+func (l *Layout) homesFrom(v graph.Vertex) []ID {
+	if int(v) < len(l.homes) {
+		return l.homes[v:]
+	}
+	return l.laterHomes[int(v)-len(l.homes):]
+}
+
 // CellOf returns the real cell of v and v's bit in it, or Top if the root does not reach v.
 func (l *Layout) CellOf(v graph.Vertex) (ID, uint64) {
-	if v < 0 || int(v) >= len(l.cellOf) || l.cellOf[v] == Top {
+	if v < 0 || int(v) >= l.Graph.Len() {
 		return Top, 0
 	}
-	c := l.cellOf[v]
-	return c, 1 << (v - l.Cells[c].First)
+	c := l.homesFrom(v)[0]
+	// An edit may have vacated the cell, or given it to other vertices.
+	bit := uint32(v - l.Cells[c].First)
+	if c == Top || bit >= uint32(l.Cells[c].Count) {
+		return Top, 0
+	}
+	return c, 1 << bit
 }
 
 // HasJoins reports whether any vertex has several parents.
@@ -114,7 +154,8 @@ func (l *Layout) Above(dst []ID, c ID) []ID {
 	seen := map[ID]bool{}
 	climb := func(link ID) {
 		if p := l.Cells[link].Parent; link != Top && !seen[p] {
-			seen[p], dst = true, append(dst, p)
+			seen[p] = true
+			dst = append(dst, p)
 		}
 	}
 	for next := len(dst); ; next++ {
@@ -129,11 +170,14 @@ func (l *Layout) Above(dst []ID, c ID) []ID {
 	}
 }
 
-// InEdgeOrder appends the children of c to dst in edge order.
+// InEdgeOrder appends the children of c to dst in edge order, without the vacant ones.
 func (l *Layout) InEdgeOrder(dst []ID, c ID) []ID {
 	from, sorted := len(dst), true
 	for k := l.Cells[c].Kids; k < l.Cells[c].End; k++ {
-		sorted = sorted && (len(dst) == from || l.Cells[k-1].Order < l.Cells[k].Order)
+		if l.Cells[k].Flags&Vacant != 0 {
+			continue
+		}
+		sorted = sorted && (len(dst) == from || l.Cells[dst[len(dst)-1]].Order < l.Cells[k].Order)
 		dst = append(dst, k)
 	}
 	if !sorted {

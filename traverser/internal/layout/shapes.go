@@ -2,17 +2,20 @@ package layout
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/slotwise/slotwise/graph"
 )
 
 // Shape is what all cells with the same subtree, ids and names aside, have in common.
-// While idle, they can serve the same requests.
+// While idle, they can serve the same requests. After an Edit, Shapes may hold some that no cell has.
+// Those look like a leaf's, and a later Edit may use their numbers again.
 type Shape struct {
 	Below    []int64      // by column: the total size strictly below
 	KidTypes []graph.Type // distinct
 	Height   int          // 0 for a leaf
+
+	key   string // in shapeOf
+	cells int    // how many have it; not kept for a leaf's
 }
 
 // Shape returns the shape of c.
@@ -21,88 +24,144 @@ func (l *Layout) Shape(c ID) *Shape { return &l.Shapes[l.Cells[c].Shape] }
 // shaper numbers the depth-first walk on its way down, and interns shapes on its way up.
 type shaper struct {
 	*Layout
-	index map[string]int32
-	done  []bool
+	done  map[ID]bool // the joined cells that have been described
 	stack []ID
 	key   []byte
 	order int32
 }
 
 func (l *Layout) describeShapes() {
-	s := shaper{Layout: l, index: map[string]int32{}, done: make([]bool, len(l.Cells))}
 	l.Shapes = []Shape{{Below: make([]int64, l.Columns)}} // of every leaf
-	s.visit(Top)
-	for c := range l.Cells {
-		if l.Cells[c].Flags&(Node|AboveNodes) != 0 {
-			l.Upper = ID(c) + 1
-		}
-	}
+	l.shapeOf = map[string]int32{}
+	s := shaper{Layout: l, done: map[ID]bool{}}
+	s.visit(Root)
+	s.describe(Top)
 	if l.HasJoins() {
 		l.countJoinedOnce()
 	}
 }
 
-func (s *shaper) visit(c ID) {
+// visit numbers link, and describes it and all below it. Until then, a cell's Order is its position
+// among its siblings.
+func (s *shaper) visit(link ID) {
+	s.order++
+	cell := &s.Cells[link]
+	cell.Order = s.order
+	joined, real := cell.Flags&Joined != 0, &s.Cells[cell.Real]
+	if !real.Leaf() && !(joined && s.done[cell.Real]) {
+		from := len(s.stack)
+		s.stack = s.InEdgeOrder(s.stack, cell.Real)
+		for i, end := from, len(s.stack); i < end; i++ {
+			s.visit(s.stack[i])
+		}
+		s.stack = s.stack[:from]
+		s.describe(cell.Real)
+	}
+	if joined {
+		s.done[cell.Real] = true
+		cell.Shape = real.Shape
+		cell.Flags |= real.Flags & (AboveNodes | AboveJoins)
+	}
+	if cell.Flags&(Node|AboveNodes) != 0 {
+		s.Upper = max(s.Upper, link+1)
+	}
+}
+
+// describe gives the real cell c the flags and the shape that follow from its children.
+func (s *shaper) describe(c ID) {
 	cell := &s.Cells[c]
-	if s.done[c] || cell.Leaf() {
-		return
+	cell.Flags &^= AboveNodes
+	var below Flags
+	for k := cell.Kids; k < cell.End; k++ {
+		below |= s.Cells[k].Flags
 	}
-	s.done[c] = true
-	from := len(s.stack)
-	s.stack = s.InEdgeOrder(s.stack, c)
-	for i := from; i < from+int(cell.End-cell.Kids); i++ {
-		link := &s.Cells[s.stack[i]]
-		s.order++
-		link.Order = s.order
-		s.visit(link.Real)
-		real := &s.Cells[link.Real]
-		link.Shape = real.Shape
-		link.Flags |= real.Flags & (AboveNodes | AboveJoins)
-		if link.Flags&(Node|AboveNodes) != 0 {
-			cell.Flags |= AboveNodes
-		}
-		if link.Flags&(Joined|AboveJoins) != 0 {
-			cell.Flags |= AboveJoins
-		}
+	if below&(Node|AboveNodes) != 0 {
+		cell.Flags |= AboveNodes
+		s.Upper = max(s.Upper, c+1)
 	}
-	s.stack = s.stack[:from]
-	cell.Shape = s.intern(cell)
+	if below&(Joined|AboveJoins) != 0 {
+		cell.Flags |= AboveJoins
+	}
+	cell.Shape = 0
+	if !cell.Leaf() {
+		cell.Shape = s.intern(cell)
+		s.Shapes[cell.Shape].cells++
+	}
 }
 
 func (s *shaper) intern(cell *Cell) int32 {
 	kids := s.Cells[cell.Kids:cell.End]
 	// What lies above a join shares vertices with others, so its shape is its own.
-	if cell.Flags&AboveJoins == 0 {
-		s.key = s.key[:0]
-		for i := range kids {
-			k := &kids[i]
+	if cell.Flags&AboveJoins != 0 {
+		return s.addShape(s.shapeAbove(kids, false))
+	}
+	s.key = s.key[:0]
+	for i := range kids {
+		if k := &kids[i]; k.Flags&Vacant == 0 {
 			s.key = binary.AppendUvarint(append(s.key, k.Count), uint64(k.Type)<<32|uint64(k.Shape))
 			s.key = binary.AppendVarint(s.key, k.Size)
 		}
-		if known, ok := s.index[string(s.key)]; ok {
-			return known
-		}
-		s.index[string(s.key)] = int32(len(s.Shapes))
 	}
-	shape := Shape{Below: make([]int64, s.Columns)}
+	known, ok := s.shapeOf[string(s.key)]
+	if !ok {
+		shape := s.shapeAbove(kids, true)
+		shape.key = string(s.key)
+		known = s.addShape(shape)
+		s.shapeOf[shape.key] = known
+	}
+	return known
+}
+
+// shapeAbove returns the shape of the parent of some cells. Without sum, it leaves Below at 0.
+func (l *Layout) shapeAbove(kids []Cell, sum bool) Shape {
+	shape := Shape{Below: make([]int64, l.Columns)}
 	for i := range kids {
 		k := &kids[i]
-		shape.KidTypes = appendNew(shape.KidTypes, k.Type)
-		shape.Height = max(shape.Height, s.Shapes[k.Shape].Height+1)
-		if cell.Flags&AboveJoins != 0 {
+		if k.Flags&Vacant != 0 {
 			continue
 		}
-		for column, amount := range s.Shapes[k.Shape].Below {
+		if n := len(shape.KidTypes); n == 0 || shape.KidTypes[n-1] != k.Type {
+			shape.KidTypes = append(shape.KidTypes, k.Type)
+		}
+		shape.Height = max(shape.Height, l.Shapes[k.Shape].Height+1)
+		if !sum {
+			continue
+		}
+		for column, amount := range l.Shapes[k.Shape].Below {
 			shape.Below[column] += amount
 		}
-		if column := s.Types[k.Type].Column; column >= 0 {
+		if column := l.Types[k.Type].Column; column >= 0 {
 			shape.Below[column] += k.Size * int64(k.Count)
 		}
 	}
-	slices.Sort(shape.KidTypes)
-	shape.KidTypes = slices.Compact(shape.KidTypes)
-	s.Shapes = append(s.Shapes, shape)
-	return int32(len(s.Shapes) - 1)
+	shape.KidTypes = distinct(shape.KidTypes)
+	return shape
+}
+
+func (l *Layout) addShape(shape Shape) int32 {
+	last := len(l.freeShapes) - 1
+	if last < 0 {
+		l.Shapes = append(l.Shapes, shape)
+		return int32(len(l.Shapes) - 1)
+	}
+	number := l.freeShapes[last]
+	l.freeShapes = l.freeShapes[:last]
+	l.Shapes[number] = shape
+	return number
+}
+
+// releaseShape notes that one cell fewer has a shape.
+func (l *Layout) releaseShape(number int32) {
+	if number == 0 {
+		return
+	}
+	shape := &l.Shapes[number]
+	shape.cells--
+	if shape.cells == 0 {
+		delete(l.shapeOf, shape.key)
+		*shape = l.Shapes[0]
+		l.freeShapes = append(l.freeShapes, number)
+	}
 }
 
 // countJoinedOnce fills in the totals above joins, where adding up children would count twice.
@@ -111,7 +170,7 @@ func (l *Layout) countJoinedOnce() {
 	for c := Root; int(c) < len(l.Cells); c++ {
 		cell := &l.Cells[c]
 		column := l.Types[cell.Type].Column
-		if cell.Real != c || column < 0 {
+		if cell.Real != c || cell.Flags&Vacant != 0 || column < 0 {
 			continue
 		}
 		above = l.Above(above[:0], c)

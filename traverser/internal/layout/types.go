@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
@@ -15,7 +16,7 @@ type TypeInfo struct {
 	Total  int64
 	Sizes  []int64  // distinct, ascending, without 0
 	Units  []string // distinct, sorted
-	End    ID       // one more than its last cell
+	End    ID       // past all of its cells; Top if it has none
 
 	Leaves, Inner     bool // some have no children; some have
 	InNodes, OutNodes bool // some are inside a node; some are not
@@ -32,57 +33,121 @@ func (t *TypeInfo) Largest() int64 {
 	return t.Sizes[len(t.Sizes)-1]
 }
 
+// trait is all that one vertex, under one parent, adds to a TypeInfo.
+type trait struct {
+	unit               string
+	size               int64
+	typ, parentType    graph.Type // the parent's is -1 for the root
+	leaf, inNode, link bool
+	uneven             bool // the last sibling of its type before it has another size
+}
+
+// tally brings a layout's census up to date, and makes its Types from that.
+type tally struct {
+	*Layout
+	recent   []recentTrait // by type
+	families int           // counts the calls of addChildren
+}
+
+// recentTrait gathers the vertices that share a trait, which mostly come in a row, for one update of the census.
+type recentTrait struct {
+	trait
+	count  int64
+	family int
+}
+
+func newTally(l *Layout) *tally { return &tally{Layout: l, recent: make([]recentTrait, len(l.Types))} }
+
 func (l *Layout) describeTypes(counted []graph.Type) {
-	l.Types = make([]TypeInfo, len(l.Graph.Types()))
-	type sibling struct {
-		parent ID
-		size   int64
+	l.Types, l.census = make([]TypeInfo, len(l.Graph.Types())), map[trait]int64{}
+	tally := newTally(l)
+	for c := range ID(len(l.Cells)) {
+		tally.addChildren(l, c, 1)
 	}
-	last := make([]sibling, len(l.Types))
-	for c := Root; int(c) < len(l.Cells); c++ {
-		cell := &l.Cells[c]
-		t := &l.Types[cell.Type]
-		t.Uneven = t.Uneven || t.End != Top && last[cell.Type].parent == cell.Parent && last[cell.Type].size != cell.Size
-		last[cell.Type], t.End = sibling{cell.Parent, cell.Size}, c+1
-		t.InNodes, t.OutNodes = t.InNodes || cell.Flags&InNode != 0, t.OutNodes || cell.Flags&InNode == 0
-		if c != Root {
-			above := &l.Types[l.Cells[cell.Parent].Type]
-			above.children = appendNew(above.children, cell.Type)
-		}
-		if cell.Real != c {
+	tally.finish(counted)
+}
+
+// addChildren counts the children that c has in some layout, or with sign -1 takes them out.
+func (t *tally) addChildren(in *Layout, c ID, sign int64) {
+	parent := &in.Cells[c]
+	t.families++
+	for k := parent.Kids; k < parent.End; k++ {
+		cell := &in.Cells[k]
+		if cell.Flags&Vacant != 0 {
 			continue
 		}
-		t.Total += cell.Size * int64(cell.Count)
-		t.Leaves, t.Inner = t.Leaves || cell.Leaf(), t.Inner || !cell.Leaf()
-		t.Units = appendNew(t.Units, l.Graph.Unit(cell.First))
-		if cell.Size > 0 {
-			t.Sizes = appendNew(t.Sizes, cell.Size)
+		recent := &t.recent[cell.Type]
+		found := trait{
+			unit: in.Graph.Unit(cell.First), size: cell.Size, typ: cell.Type, parentType: parent.Type,
+			leaf: cell.Leaf(), inNode: cell.Flags&InNode != 0, link: cell.Real != k,
+			uneven: recent.family == t.families && recent.size != cell.Size,
+		}
+		if found != recent.trait {
+			t.flush(recent)
+			recent.trait = found
+		}
+		recent.count += sign * int64(cell.Count)
+		recent.family = t.families
+		t.Types[cell.Type].End = max(t.Types[cell.Type].End, k+1)
+	}
+}
+
+func (t *tally) flush(recent *recentTrait) {
+	if count := t.census[recent.trait] + recent.count; count == 0 {
+		delete(t.census, recent.trait)
+	} else {
+		t.census[recent.trait] = count
+	}
+	recent.count = 0
+}
+
+// finish fills in Types, of which only End has been set.
+func (t *tally) finish(counted []graph.Type) {
+	for i := range t.recent {
+		t.flush(&t.recent[i])
+	}
+	for found, count := range t.census {
+		t.Types[found.typ].add(found, count)
+		if found.parentType >= 0 {
+			above := &t.Types[found.parentType]
+			above.children = append(above.children, found.typ)
 		}
 	}
-	for i := range l.Types {
-		t := &l.Types[i]
-		slices.Sort(t.Sizes)
-		slices.Sort(t.Units)
-		slices.Sort(t.children)
-		t.Sizes, t.Units, t.children = slices.Compact(t.Sizes), slices.Compact(t.Units), slices.Compact(t.children)
-		t.Column = -1
-		if t.End != Top && (l.Columns < maxColumns || slices.Contains(counted, graph.Type(i))) {
-			t.Column = l.Columns
-			l.Columns++
+	for i := range t.Types {
+		info := &t.Types[i]
+		info.Sizes, info.Units, info.children = distinct(info.Sizes), distinct(info.Units), distinct(info.children)
+		info.Column = -1
+		if !info.Leaves && !info.Inner {
+			info.End = Top
+		} else if t.Columns < maxColumns || slices.Contains(counted, graph.Type(i)) {
+			info.Column = t.Columns
+			t.Columns++
 		}
 	}
+}
+
+func (t *TypeInfo) add(found trait, count int64) {
+	t.Uneven = t.Uneven || found.uneven
+	t.InNodes, t.OutNodes = t.InNodes || found.inNode, t.OutNodes || !found.inNode
+	if found.link {
+		return
+	}
+	t.Total += found.size * count
+	t.Leaves, t.Inner = t.Leaves || found.leaf, t.Inner || !found.leaf
+	t.Units = append(t.Units, found.unit)
+	if found.size > 0 {
+		t.Sizes = append(t.Sizes, found.size)
+	}
+}
+
+// distinct sorts the list and drops its repeats.
+func distinct[T cmp.Ordered](list []T) []T {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 // CountsAll reports whether every type that is present has running totals.
 func (l *Layout) CountsAll() bool { return l.Columns < maxColumns }
-
-// appendNew appends v unless it is among the last few items. That drops nearly all repeats.
-func appendNew[T comparable](list []T, v T) []T {
-	if slices.Contains(list[max(0, len(list)-8):], v) {
-		return list
-	}
-	return append(list, v)
-}
 
 // MayContain reports whether a vertex of type inner can lie, at any depth, below one of type outer.
 func (l *Layout) MayContain(outer, inner graph.Type) bool {
@@ -93,7 +158,8 @@ func (l *Layout) MayContain(outer, inner graph.Type) bool {
 				return true
 			}
 			if !seen[t] {
-				seen[t], queue = true, append(queue, t)
+				seen[t] = true
+				queue = append(queue, t)
 			}
 		}
 	}

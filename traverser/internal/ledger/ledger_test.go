@@ -125,6 +125,9 @@ func randomWindow(rng *rand.Rand) Window {
 func randomBooking(rng *rand.Rand, l *layout.Layout) *Booking {
 	c := layout.Root + 1 + layout.ID(rng.IntN(len(l.Cells)-2))
 	cell := &l.Cells[c]
+	if cell.Flags&layout.Vacant != 0 {
+		return randomBooking(rng, l)
+	}
 	s := Share{Cell: c, Mask: 1 + rng.Uint64N(cell.Mask()), Whole: !cell.Leaf() && rng.IntN(2) == 0}
 	if cell.Size > 1 && rng.IntN(4) > 0 {
 		s.Mask, s.Part = 1<<rng.IntN(int(cell.Count)), 1+rng.Int64N(cell.Size-1)
@@ -172,7 +175,7 @@ func compareCells(t *testing.T, fast *Ledger, slow *array, w Window) {
 	l := slow.l
 	for c := layout.Root; int(c) < len(l.Cells); c++ {
 		cell := &l.Cells[c]
-		if slow.heldAbove(cell.First, w) {
+		if cell.Flags&layout.Vacant != 0 || slow.heldAbove(cell.First, w) {
 			continue // no search gets here
 		}
 		busy, until := fast.Busy(c, w)
