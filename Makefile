@@ -11,7 +11,7 @@ STARTS_GOROUTINE := ^[[:space:]]*go [[:alnum:]_.]+\(|\.Go\(
 CONCURRENT = $(patsubst %,./%/...,$(wildcard cmd slots)) \
 	$(sort $(dir $(shell grep -rlE --include='*.go' '$(STARTS_GOROUTINE)' ./internal)))
 
-.PHONY: build demo test lint lint-web browser race crash kernel qos conformance promises bench golden clean
+.PHONY: build demo test lint lint-web browser race crash flink kernel qos conformance promises bench golden clean
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -55,6 +55,13 @@ kernel:
 qos: build
 	$(GO) build -o bin/qos-experiment ./t/qos
 	bin/qos-experiment $(QOS_FLAGS)
+
+# Needs a JDK on PATH, and in FLINK_LIB the folder of Flink 2.2's jars. RECORD=true saves its answers for `make test`.
+FLINK_LIB ?= $(if $(FLINK_HOME),$(FLINK_HOME)/lib)
+RECORD ?= false
+flink:
+	@[ -n "$(wildcard $(FLINK_LIB)/flink-dist*.jar)" ] || { echo "Set FLINK_LIB to the folder of Flink's jars; see docs/flink.md." >&2; exit 1; }
+	$(GO) test -count=1 -timeout=20m -v -run='^TestRealFlink$$' ./t/flink -flink='$(abspath $(FLINK_LIB))' -record=$(RECORD)
 
 conformance: build
 ifeq ($(wildcard $(SHARED)/conformance/run),)

@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), restoreCommand(), planCommand(), simCommand(),
+	root.AddCommand(serveCommand(), workerCommand(), flinkCommand(), backupCommand(), restoreCommand(), planCommand(), simCommand(),
 		submitCommand(), jobsCommand(), cancelCommand(), explainCommand(), resourcesCommand(), drainCommand(), resumeCommand())
 	unifyUsage(root)
 	return root

@@ -22,6 +22,7 @@ const MaxBytes = plandoc.MaxBytes
 
 // Options supplies what a plan leaves open.
 type Options struct {
+	Weights            map[string]dataflow.Weight // by the id of a node; the overlay outranks them
 	Overlay            *Overlay
 	NoChaining         bool // make every operator of a stream plan a vertex of its own
 	DefaultParallelism int  // for nodes with none, or one below 1; if 0, those are an error
@@ -101,6 +102,7 @@ var meantAsPlan = regexp.MustCompile(`vertices|\{\s*"`)
 // vertices applies the options to the nodes of a file.
 func (o Options) vertices(nodes []plandoc.Node) (vertices []dataflow.Vertex, err error) {
 	for i := range nodes {
+		nodes[i].Weight = cmp.Or(o.Weights[nodes[i].ID], nodes[i].Weight)
 		if nodes[i].Parallelism < 1 {
 			nodes[i].Parallelism = o.DefaultParallelism
 		}

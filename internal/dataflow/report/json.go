@@ -25,15 +25,44 @@ type placementJSON struct {
 	WorkerOfSlot   []int             `json:"worker_of_slot"`
 }
 
+// flinkJSON leaves out what depends on which tasks of a worker share a slot.
+type flinkJSON struct {
+	TasksPerWorker []int             `json:"tasks_per_worker"`
+	LoadPerWorker  []dataflow.Weight `json:"load_per_worker"`
+	Score          struct {
+		Heaviest      dataflow.Weight `json:"heaviest_worker"`
+		Gap           dataflow.Weight `json:"gap"`
+		AcrossWorkers int64           `json:"channels_across_workers"`
+	} `json:"score"`
+	TasksOfWorker [][]string `json:"tasks_of_worker"`
+}
+
+func newFlinkJSON(job *dataflow.Job, p *dataflow.Placement) *flinkJSON {
+	whole := newPlacementJSON(job, p)
+	result := &flinkJSON{TasksPerWorker: whole.TasksPerWorker, LoadPerWorker: whole.LoadPerWorker, TasksOfWorker: slices.Repeat([][]string{{}}, len(p.Workers))}
+	result.Score.Heaviest = p.Score.Heaviest
+	result.Score.Gap = p.Score.Gap
+	result.Score.AcrossWorkers = p.Score.AcrossWorkers
+	for s, w := range p.WorkerOf {
+		result.TasksOfWorker[w] = append(result.TasksOfWorker[w], whole.Slots[s]...)
+	}
+	return result
+}
+
 type reportJSON struct {
 	Name string `json:"name,omitempty"`
 	*placementJSON
 	Modes    []*placementJSON  `json:"modes,omitempty"`
+	Flink    *flinkJSON        `json:"flink,omitempty"`
+	Workers  []string          `json:"workers,omitempty"`
 	Vertices []dataflow.Vertex `json:"vertices"`
 }
 
 func writeJSON(out *bufio.Writer, r Report) error {
-	document := reportJSON{Name: r.Name, Vertices: r.Job.Vertices()}
+	document := reportJSON{Name: r.Name, Workers: r.WorkerNames, Vertices: r.Job.Vertices()}
+	if r.Flink != nil {
+		document.Flink = newFlinkJSON(r.Job, r.Flink)
+	}
 	for _, p := range r.Placements {
 		document.Modes = append(document.Modes, newPlacementJSON(r.Job, p))
 	}

@@ -18,6 +18,36 @@ type Report struct {
 	Job        *dataflow.Job
 	Workers    []dataflow.Worker
 	Placements []*dataflow.Placement
+
+	// Of a job that runs in Flink.
+	WorkerNames []string
+	Flink       *dataflow.Placement // from Job.Observed; may be nil
+}
+
+// withFlink returns the report with Flink's placement, if there is one, before the others.
+func (r Report) withFlink() Report {
+	if r.Flink != nil {
+		r.Placements = append([]*dataflow.Placement{r.Flink}, r.Placements...)
+	}
+	return r
+}
+
+// observed reports whether a placement is Flink's own.
+func observed(p *dataflow.Placement) bool { return p.Options.Mode == "" }
+
+func (r Report) workerName(w int) string {
+	if r.WorkerNames != nil {
+		return r.WorkerNames[w]
+	}
+	return strconv.Itoa(w)
+}
+
+// unused describes a worker that has none of the job's tasks.
+func (r Report) unused(w int) string {
+	if r.Workers[w].Free < r.Workers[w].Slots {
+		return "other jobs"
+	}
+	return "idle"
 }
 
 // Format writes a report.
@@ -85,38 +115,45 @@ func taskLabel(labels []string, t dataflow.Task) string {
 // measure is one field of a score.
 type measure struct {
 	name  string
-	value func(dataflow.Score) string
+	value func(*dataflow.Placement) string
 }
 
 // measures returns the goals of the search that mean something for the job, in order of rank.
 func (r Report) measures() []measure {
 	measures := []measure{
-		{"heaviest worker", func(s dataflow.Score) string { return s.Heaviest.String() }},
-		{"gap to the lightest", func(s dataflow.Score) string { return s.Gap.String() }},
+		{"heaviest worker", func(p *dataflow.Placement) string { return p.Score.Heaviest.String() }},
+		{"gap to the lightest", func(p *dataflow.Placement) string { return p.Score.Gap.String() }},
 	}
 	if r.Job.Channels() == 0 {
 		return measures
 	}
 	return append(measures,
-		measure{"channels across workers", func(s dataflow.Score) string { return strconv.FormatInt(s.AcrossWorkers, 10) }},
-		measure{"channels across slots", func(s dataflow.Score) string { return strconv.FormatInt(s.AcrossSlots, 10) }},
+		measure{"channels across workers", func(p *dataflow.Placement) string { return strconv.FormatInt(p.Score.AcrossWorkers, 10) }},
+		measure{"channels across slots", func(p *dataflow.Placement) string {
+			if observed(p) {
+				return "?"
+			}
+			return strconv.FormatInt(p.Score.AcrossSlots, 10)
+		}},
 	)
 }
 
-// verdict says what the search has proved, or is empty if there was none.
-func (r Report) verdict() string {
+// notes says what is not known of Flink's placement, and what the search has proved.
+func (r Report) notes() (notes []string) {
 	for _, p := range r.Placements {
 		switch {
+		case observed(p):
+			notes = append(notes, "flink: where the tasks run now. Flink does not tell which tasks of a worker share a slot.")
 		case p.Options.Mode != dataflow.ModeOptimal:
 		case p.Search.Proved:
-			return "optimal: proved to be the best placement."
+			notes = append(notes, "optimal: proved to be the best placement.")
 		case p.Search.LoadsProved:
-			return fmt.Sprintf("optimal: the loads are proved to be the best; the channels are the shortest found in %d steps.", p.Search.Steps)
+			notes = append(notes, fmt.Sprintf("optimal: the loads are proved to be the best; the channels are the shortest found in %d steps.", p.Search.Steps))
 		default:
-			return fmt.Sprintf("optimal: the best placement found in %d steps; not proved.", p.Search.Steps)
+			notes = append(notes, fmt.Sprintf("optimal: the best placement found in %d steps; not proved.", p.Search.Steps))
 		}
 	}
-	return ""
+	return notes
 }
 
 func count(n int, noun string) string {

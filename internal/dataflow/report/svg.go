@@ -34,6 +34,8 @@ const (
 	mostInLegend     = 24
 )
 
+const gutterLetters = 12 // of a worker's name
+
 const style = `text{font:12px sans-serif;fill:#1f2328}.title{font-size:16px;font-weight:bold}` +
 	`.mode{font-size:14px;font-weight:bold}.soft{fill:#59636e}.end{text-anchor:end}` +
 	`.task{font:11px monospace;text-anchor:middle;pointer-events:none}.slot{fill:none;stroke:#1f2328;stroke-width:1.5}.rule{stroke:#d1d9e0}`
@@ -55,6 +57,7 @@ type drawing struct {
 }
 
 func writeSVG(out *bufio.Writer, r Report) error {
+	r = r.withFlink()
 	d := &drawing{Report: r, labels: r.labels(), panel: panelWidth, y: margin + 12}
 	if len(r.Placements) == 1 {
 		d.panel = singleWidth
@@ -73,8 +76,8 @@ func writeSVG(out *bufio.Writer, r Report) error {
 		d.profiles()
 		d.note("The load of each worker, heaviest first.")
 	}
-	if verdict := r.verdict(); verdict != "" {
-		d.note(verdict)
+	for _, note := range r.notes() {
+		d.note(note)
 	}
 	width, height := pixels(d.left(len(r.Placements))+margin), pixels(d.y+margin)
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" viewBox="0 0 %[1]s %[2]s" role="img">`+"\n", width, height)
@@ -119,7 +122,7 @@ func (d *drawing) scores() {
 		for _, m := range measures {
 			y += lineHeight
 			d.text(x, y+4, "soft", m.name)
-			d.text(x+width, y+4, "end", m.value(p.Score))
+			d.text(x+width, y+4, "end", m.value(p))
 		}
 	}
 	d.y += float64(len(measures)+1)*lineHeight + 4
@@ -129,7 +132,11 @@ func (d *drawing) bars() {
 	const baseline = barHeight/2 + 4
 	scale := (d.panel - loadWidth) / d.heaviest
 	for w := range d.Workers {
-		d.text(margin, d.y+baseline, "soft", "worker "+strconv.Itoa(w))
+		name := "worker " + strconv.Itoa(w)
+		if d.WorkerNames != nil {
+			name = text.Shorten(text.Printable(d.WorkerNames[w]), gutterLetters)
+		}
+		d.text(margin, d.y+baseline, "soft", name)
 		for i, p := range d.Placements {
 			x := d.left(i)
 			for _, s := range p.Workers[w].Slots {
@@ -138,7 +145,7 @@ func (d *drawing) bars() {
 			if load := p.Workers[w].Load; load > 0 {
 				d.text(x+5, d.y+baseline, "", brief(load))
 			} else {
-				d.text(x, d.y+baseline, "soft", "idle")
+				d.text(x, d.y+baseline, "soft", d.unused(w))
 			}
 		}
 		d.y += barPitch

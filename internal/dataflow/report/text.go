@@ -18,20 +18,22 @@ const (
 )
 
 func writeText(out *bufio.Writer, r Report) error {
+	modes := len(r.Placements)
+	r = r.withFlink()
 	labels := r.labels()
 	fmt.Fprintln(out, r.headline())
 	r.vertexTable(labels).write(out)
 	r.scoreTable().write(out)
-	if verdict := r.verdict(); verdict != "" {
-		fmt.Fprintf(out, "\n%s\n", verdict)
+	if notes := r.notes(); notes != nil {
+		fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))
 	}
 	r.workerTable().write(out)
 	if len(r.Placements) == 1 {
 		r.slotTable(labels).write(out)
 		return nil
 	}
-	if r.Job.Slots() <= mostSlotsSideBySide {
-		if t := r.taskTable(labels); (text.Table{Rows: t}).Width() <= widestSideBySide {
+	if modes == 1 || r.Job.Slots() <= mostSlotsSideBySide {
+		if t := r.taskTable(labels); modes == 1 || (text.Table{Rows: t}).Width() <= widestSideBySide {
 			t.write(out)
 			return nil
 		}
@@ -59,9 +61,17 @@ func (r Report) byMode(cell func(*dataflow.Placement) string, first ...string) [
 	return first
 }
 
-func modeName(p *dataflow.Placement) string { return string(p.Options.Mode) }
+func modeName(p *dataflow.Placement) string {
+	if observed(p) {
+		return "flink"
+	}
+	return string(p.Options.Mode)
+}
 
 func sharingName(p *dataflow.Placement) string {
+	if observed(p) {
+		return "?"
+	}
 	if p.Options.Mode == dataflow.ModeOptimal {
 		return "searched"
 	}
@@ -71,26 +81,26 @@ func sharingName(p *dataflow.Placement) string {
 func (r Report) scoreTable() table {
 	t := table{r.byMode(modeName, "mode"), r.byMode(sharingName, "sharing")}
 	for _, m := range r.measures() {
-		t = append(t, r.byMode(func(p *dataflow.Placement) string { return m.value(p.Score) }, m.name))
+		t = append(t, r.byMode(m.value, m.name))
 	}
 	return t
 }
 
-// workerTable gives one row to a run of workers that are alike.
+// workerTable gives one row to a run of workers that are alike and have no names.
 func (r Report) workerTable() table {
 	t, weighted, first := table{r.byMode(modeName, "worker", "slots")}, r.weighted(), 0
 	for w, worker := range r.Workers {
 		row := r.byMode(func(p *dataflow.Placement) string {
 			switch usage := p.Workers[w]; {
 			case usage.Tasks == 0:
-				return "idle"
+				return r.unused(w)
 			case weighted:
 				return count(usage.Tasks, "task") + ", load " + usage.Load.String()
 			default:
 				return count(usage.Tasks, "task")
 			}
-		}, strconv.Itoa(w), strconv.Itoa(worker.Slots))
-		if last := t[len(t)-1]; slices.Equal(last[1:], row[1:]) {
+		}, r.workerName(w), strconv.Itoa(worker.Slots))
+		if last := t[len(t)-1]; r.WorkerNames == nil && slices.Equal(last[1:], row[1:]) {
 			last[0] = fmt.Sprintf("%d-%d", first, w)
 		} else {
 			t = append(t, row)
@@ -112,7 +122,7 @@ func (r Report) slotTable(labels []string) table {
 	t, p := table{{"worker", "slot", "load", "tasks"}}, r.Placements[0]
 	for w, usage := range p.Workers {
 		for _, s := range usage.Slots {
-			t = append(t, []string{strconv.Itoa(w), strconv.Itoa(s), p.Slots[s].Load.String(), taskList(labels, p.Slots[s])})
+			t = append(t, []string{r.workerName(w), strconv.Itoa(s), p.Slots[s].Load.String(), taskList(labels, p.Slots[s])})
 		}
 	}
 	return t
@@ -132,7 +142,7 @@ func (r Report) taskTable(labels []string) table {
 					return taskList(labels, p.Slots[slots[i]])
 				}
 				return "-"
-			}, strconv.Itoa(w)))
+			}, r.workerName(w)))
 		}
 	}
 	return t
