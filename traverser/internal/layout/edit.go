@@ -134,8 +134,8 @@ func (e *editor) recut(c ID) bool {
 	if e.Cells[c].Kids == Top {
 		return false // it has no row and no room
 	}
-	e.kids = e.cutChildren(e.kids[:0], c)
 	room, firstPlaced := e.roomOf(c), len(e.New)
+	e.kids = e.cutChildren(slices.Grow(e.kids[:0], int(room.to-room.from)), c)
 	for kids := e.kids; ; {
 		n := 0
 		for n < len(kids) && kids[n].First >= e.firstNew {
