@@ -33,10 +33,11 @@ func (s *Subsystem) Root() Vertex { return s.root }
 
 // Children returns v's children in edge order. The caller must not change the slice.
 func (s *Subsystem) Children(v Vertex) []Vertex {
-	if list, ok := s.childLists.get(v); ok || int(v) >= len(s.parent) {
+	if list, ok := s.childLists.get(v); ok || int(v)+1 >= len(s.firstChild) {
 		return list
 	}
-	return s.children[s.firstChild[v]:s.firstChild[v+1]:s.firstChild[v+1]]
+	from, to := s.firstChild[v], s.firstChild[v+1]
+	return s.children[from:to:to]
 }
 
 // Parents returns v's parents in edge order. The caller must not change the slice.

@@ -67,17 +67,20 @@ func (l *Layout) cutChildren(kids []Cell, c ID) []Cell {
 // runLength returns how many of the siblings can share the first one's cell.
 func (l *Layout) runLength(siblings []graph.Vertex) uint8 {
 	g, s, first := l.Graph, l.Subsystem, siblings[0]
+	if len(s.Children(first)) > 0 || len(s.Parents(first)) > 1 {
+		return 1
+	}
 	typ, size, unit, id, uniq := g.Type(first), g.Size(first), g.Unit(first), g.ID(first), g.UniqID(first)
-	n := 0
+	n := 1
 	for ; n < min(len(siblings), maxRun); n++ {
 		v := siblings[n]
-		if v != first+graph.Vertex(n) || len(s.Children(v)) > 0 || len(s.Parents(v)) > 1 ||
-			g.Type(v) != typ || g.Size(v) != size || g.Unit(v) != unit ||
-			g.ID(v) != id+int64(n) || g.UniqID(v) != uniq+int64(n) {
+		if v != first+graph.Vertex(n) || g.Type(v) != typ || g.Size(v) != size ||
+			g.ID(v) != id+int64(n) || g.UniqID(v) != uniq+int64(n) || g.Unit(v) != unit ||
+			len(s.Children(v)) > 0 || len(s.Parents(v)) > 1 {
 			break
 		}
 	}
-	return uint8(max(n, 1))
+	return uint8(n)
 }
 
 // spareAround returns how many vacant cells to keep before and after the children of c, for those
