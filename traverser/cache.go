@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/exact"
@@ -102,7 +103,7 @@ func (t *Traverser) planFor(spec *jobspec.Jobspec, rules Rules) (*prepared, erro
 	if !t.cacheIsValid() {
 		t.emptyCache()
 	}
-	c.key = plan.AppendKey(append(c.key[:0], byte(rules)), spec)
+	c.key = planning.AppendKey(append(c.key[:0], byte(rules)), spec)
 	if p, ok := c.plans[string(c.key)]; ok {
 		return p, nil
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
-	"github.com/slotwise/slotwise/traverser/internal/explain"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -141,9 +140,9 @@ func (e *Explanation) outlook() string {
 	case e.EarliestStart < 0:
 		outlook = "It cannot start until something that is down comes up, or a job with no end is cancelled."
 	case e.now > 0: // seconds since some epoch mean little to a reader
-		outlook = fmt.Sprintf("It could start in %s.", explain.InWords(e.EarliestStart-e.now))
+		outlook = fmt.Sprintf("It could start in %s.", text.Seconds(e.EarliestStart-e.now))
 	default:
-		outlook = fmt.Sprintf("It could start in %s, at time %d.", explain.InWords(e.EarliestStart-e.now), e.EarliestStart)
+		outlook = fmt.Sprintf("It could start in %s, at time %d.", text.Seconds(e.EarliestStart-e.now), e.EarliestStart)
 	}
 	if e.MatchesUnderFull {
 		outlook += " It need not wait with -T full."

@@ -102,7 +102,7 @@ func (s *search) leastNeeds(p *prepared) (needs []ledger.Need, monotone bool) {
 }
 
 // earmark returns what a job could have if all others had ended, with as much that is free now as it can.
-func (s *search) earmark(p *prepared) *Allocation {
+func (s *search) earmark(p *prepared, spared map[layout.ID]bool) *Allocation {
 	live, vacant := s.ledger, s.t.vacantLedger()
 	now, never := live.Now(), s.t.options.Horizon-1
 	try := func() *Allocation {
@@ -123,10 +123,12 @@ func (s *search) earmark(p *prepared) *Allocation {
 	s.aim(now, 1)
 	s.steps += 4 * s.scanSteps()
 	live.Openers(room, now, ledger.Never-1, func(node layout.ID, at int64) bool {
-		if at == now && s.offerOf(node, d) > 0 {
+		if spared[node] {
+			busy = append(busy, look{ledger.Never, node})
+		} else if at == now && s.offerOf(node, d) > 0 {
 			nodes = append(nodes, node)
-		} else if at = live.FreeFrom(node); at < never {
-			busy = append(busy, look{at, node})
+		} else if free := live.FreeFrom(node); free < never {
+			busy = append(busy, look{free, node})
 		} else {
 			busy = append(busy, look{never + int64(live.Load(node)), node})
 		}
@@ -139,10 +141,8 @@ func (s *search) earmark(p *prepared) *Allocation {
 	for _, node := range nodes {
 		offered += s.offerOf(node, d)
 	}
-	free := len(nodes)
 	for _, next := range busy {
-		// One node that is in use is always among them: what is free now has been found too little.
-		if offered >= d.Need && len(nodes) > free {
+		if offered >= d.Need {
 			break
 		}
 		if offer := s.offerOf(next.node, d); offer > 0 {

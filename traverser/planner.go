@@ -7,6 +7,7 @@ import (
 	"github.com/slotwise/slotwise/internal/format/idset"
 	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
@@ -25,7 +26,7 @@ func (p planner) Assuming(gone []int64, step func()) {
 	step()
 }
 
-func (p planner) Earmark(spec *jobspec.Jobspec, gone []int64) (*Allocation, error) {
+func (p planner) Earmark(spec *jobspec.Jobspec, gone []int64, spare []*Allocation) (*Allocation, error) {
 	t := p.t
 	prepared, _, err := t.prepare(spec, t.options.Rules)
 	if err != nil {
@@ -34,7 +35,14 @@ func (p planner) Earmark(spec *jobspec.Jobspec, gone []int64) (*Allocation, erro
 	t.assumeGone(gone)
 	defer t.assumeGone(nil)
 	t.search.begin(false)
-	a := t.search.earmark(prepared)
+	spared := map[layout.ID]bool{}
+	for _, other := range spare {
+		for node := range other.Nodes() {
+			c, _ := t.layout.CellOf(node)
+			spared[c] = true
+		}
+	}
+	a := t.search.earmark(prepared, spared)
 	if a != nil {
 		a.start, a.end, a.overlaps = t.Now(), t.options.Horizon, true
 	}
@@ -65,6 +73,13 @@ func (p planner) DownIn(a *Allocation) graph.Vertex {
 }
 
 func (planner) Tight(a *Allocation) bool { return a.tight }
+
+func (p planner) Waiting() (ids []int64) {
+	for _, j := range p.t.waiting {
+		ids = append(ids, j.id)
+	}
+	return ids
+}
 
 func (p planner) Booked() iter.Seq2[int64, *Allocation] {
 	return func(yield func(int64, *Allocation) bool) {
@@ -98,7 +113,9 @@ func (p planner) Book(id int64, a *Allocation, start, end int64) error {
 func (p planner) ForceEnd(id, end int64) {
 	if j := p.t.jobs[id]; j != nil {
 		p.t.unbook(j)
-		p.t.book(j.endingAt(min(max(end, j.booking.Start+1), p.t.options.Horizon)))
+		moved := j.endingAt(min(max(end, j.booking.Start+1), p.t.options.Horizon))
+		moved.allocation.endless = end >= p.t.options.Horizon
+		p.t.book(moved)
 	}
 }
 

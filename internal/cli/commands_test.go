@@ -46,7 +46,7 @@ func TestJobsFollowsPages(t *testing.T) {
 	const each = 1001
 	u := newUser(t)
 	u.server.Do(scheduler.RegisterWorker{ID: "w", Total: slots.Profile{slots.CPUMilli: each}})
-	var commands scheduler.Together
+	var commands []scheduler.Command
 	for i := range 2 * each {
 		ask, err := scheduler.ParseAsk([]byte(`{"profile": {"cpu_milli": 1}}`), jobspec.Limits{})
 		if err != nil {
@@ -54,7 +54,7 @@ func TestJobsFollowsPages(t *testing.T) {
 		}
 		commands = append(commands, scheduler.Submit{ID: fmt.Sprint("r", i), Ask: ask})
 	}
-	u.server.Do(commands)
+	u.server.Do(commands...)
 	var list struct {
 		Jobs    []api.Job
 		Waiting []api.Request

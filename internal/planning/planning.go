@@ -30,8 +30,8 @@ type Planner[A any] interface {
 	// Assuming runs a step in which the traverser's own matches and explanations take some jobs as gone.
 	Assuming(gone []int64, step func())
 	// Earmark returns an allocation from now on, with no end, that the job could have if all
-	// others had ended. It has as much of what is free now as it can.
-	Earmark(spec *jobspec.Jobspec, gone []int64) (A, error)
+	// others had ended. It has as much of what is free now as it can, and if it can, no node of spare.
+	Earmark(spec *jobspec.Jobspec, gone []int64, spare []A) (A, error)
 	// Watch returns a quick test for a jobspec that is tried again and again.
 	Watch(spec *jobspec.Jobspec) Watch
 	// Freed moves on whenever something is freed or comes up.
@@ -43,6 +43,8 @@ type Planner[A any] interface {
 	DownIn(a A) graph.Vertex
 	// Tight reports that, when a was found, no other node could have taken the place of one of its own.
 	Tight(a A) bool
+	// Waiting returns the jobs that have not started, by their starts.
+	Waiting() []int64
 	// Booked yields all jobs and reservations, in no order.
 	Booked() iter.Seq2[int64, A]
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/slotwise/slotwise/internal/format/document"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 )
@@ -19,12 +20,13 @@ import (
 // A null profile is a worker's default share, and "profiles" lists alternatives. The members of a
 // bulk are all jobspecs or all profiles.
 type Ask struct {
-	source  []byte
-	digest  string
-	job     string // the dataflow job that it is part of, for sharing, locality and the gates
-	task    string
-	bulk    bool
-	members []member
+	source    []byte
+	digest    string
+	job       string // the dataflow job that it is part of, for sharing, locality and the gates
+	task      string
+	bulk      bool
+	onWorkers bool // its members are profiles
+	members   []member
 }
 
 // member is one slot of an Ask.
@@ -117,7 +119,7 @@ func (a *Ask) readObject(root *document.Node, limits jobspec.Limits) error {
 	parsed := map[string]*jobspec.Jobspec{}
 	for i, m := range list {
 		read, err := m.read(limits, parsed)
-		if err == nil && i > 0 && (read.spec == nil) != a.onWorkers() {
+		if err == nil && i > 0 && (read.spec == nil) != a.onWorkers {
 			err = errors.New("the members of a bulk must be all jobspecs or all profiles")
 		}
 		if err != nil && a.bulk {
@@ -125,7 +127,7 @@ func (a *Ask) readObject(root *document.Node, limits jobspec.Limits) error {
 		} else if err != nil {
 			return err
 		}
-		a.members = append(a.members, read)
+		a.members, a.onWorkers = append(a.members, read), read.spec == nil
 	}
 	return nil
 }
@@ -173,7 +175,28 @@ func (m memberJSON) read(limits jobspec.Limits, parsed map[string]*jobspec.Jobsp
 	return read, errors.Join(read.locality.Validate(), checkText("the class", m.Class, maxName))
 }
 
-func (a *Ask) onWorkers() bool { return a.members[0].spec == nil }
+// unreadAsk stands for a body of which nothing is known but how many slots it was granted.
+func unreadAsk(source []byte, members int, onWorkers bool) *Ask {
+	return &Ask{source: source, bulk: members > 1, onWorkers: onWorkers, members: make([]member, members)}
+}
+
+// specs returns the members' jobspecs, if they have any.
+func (a *Ask) specs() (specs []*jobspec.Jobspec) {
+	for _, m := range a.members {
+		if m.spec != nil {
+			specs = append(specs, m.spec)
+		}
+	}
+	return specs
+}
+
+func (a *Ask) workerMembers() []fleet.Member {
+	members := make([]fleet.Member, len(a.members))
+	for i, m := range a.members {
+		members[i] = fleet.Member{Profiles: m.profiles, Locality: m.locality, Class: m.class}
+	}
+	return members
+}
 
 // Spec returns the jobspec of an Ask that is one jobspec, or else nil.
 func (a *Ask) Spec() *jobspec.Jobspec {
@@ -195,20 +218,3 @@ func (a *Ask) Classes() (classes []string) {
 
 // AskFor returns the Ask for a jobspec that needs no storing, as in a simulator.
 func AskFor(spec *jobspec.Jobspec) *Ask { return &Ask{members: []member{{spec: spec}}} }
-
-// RespelledMatch is a Match whose key and digest have been made canonical. A store may hold them
-// as they were sent, and a repeat must still find that job.
-type RespelledMatch struct {
-	Match
-	SentKey, SentDigest string
-}
-
-func (m RespelledMatch) apply(s *Scheduler, out *Outcome) error {
-	if key := s.keys[fmt.Sprintf("%q %s", m.Actor.Name, m.SentKey)]; key != nil {
-		m.Key = m.SentKey
-		if key.digest == m.SentDigest {
-			m.Digest = m.SentDigest
-		}
-	}
-	return m.Match.apply(s, out)
-}

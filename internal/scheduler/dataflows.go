@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/slotwise/slotwise/internal/scheduler/timer"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 )
@@ -42,33 +43,9 @@ type dataflow struct {
 	id      string
 	stored  dataflowJSON
 	index   map[string]int // of the slots, by request
-	expiry  timer
+	expiry  timer.Timer
 	removed bool
 }
-
-// Dataflow returns a dataflow, or nil.
-func (s *Scheduler) Dataflow(id string) *Dataflow {
-	d := s.fleet.dataflows[id]
-	if d == nil {
-		return nil
-	}
-	view := &Dataflow{ID: id, Owner: d.stored.Owner, State: Granted, Cause: d.stored.Failure,
-		Slots: slices.Clone(d.stored.Slots), Workers: make([]string, len(d.stored.Slots))}
-	for i, slot := range d.stored.Slots {
-		if r := s.requests[slot.Request]; r != nil && r.dataflow == d && r.state == Granted {
-			view.Workers[i] = r.claim.jobs[0].slot.Worker
-		} else {
-			view.State = Pending
-		}
-	}
-	if view.Cause != "" {
-		view.State = Failed
-	}
-	return view
-}
-
-// DataflowIDs lists the dataflows in alphabetical order.
-func (s *Scheduler) DataflowIDs() []string { return slices.Sorted(maps.Keys(s.fleet.dataflows)) }
 
 // maxDataflowSlots keeps the one step in which a dataflow starts to a second or two.
 const maxDataflowSlots = 100_000
@@ -86,11 +63,11 @@ func (c StartDataflow) apply(s *Scheduler, out *Outcome) error {
 	if err := cmp.Or(checkID("the dataflow's id", c.ID), checkText("the dataflow's id", c.ID, maxName-room)); err != nil {
 		return err
 	}
-	if old := s.fleet.dataflows[c.ID]; old != nil {
+	if old := s.dataflows[c.ID]; old != nil {
 		if old.stored.Owner != c.Actor.Name || old.stored.Digest != c.Digest {
 			return failf(DuplicateID, "dataflow %q already exists, with other content", c.ID)
 		}
-		out.Dataflow, out.Repeated = s.Dataflow(c.ID), true
+		out.Dataflow, out.Repeated = &Dataflow{ID: c.ID}, true
 		return nil
 	}
 	if len(c.Slots) == 0 || c.Timeout < 0 {
@@ -107,17 +84,20 @@ func (c StartDataflow) apply(s *Scheduler, out *Outcome) error {
 		var err error
 		if i > 0 && slot.asksLike(c.Slots[i-1]) {
 			asks[i] = asks[i-1]
-		} else if asks[i], err = d.askFor(slot); err != nil {
+		} else {
+			asks[i], err = d.askFor(slot)
+		}
+		if err != nil {
 			return failf(Invalid, "slot %d, of group %q: %w", i, slot.Group, err)
 		}
 	}
-	s.fleet.dataflows[c.ID] = d
+	s.dataflows[c.ID] = d
 	s.emit(Event{Kind: DataflowCreated, Dataflow: c.ID, Owner: c.Actor.Name})
 	for i, ask := range asks {
 		d.stored.Slots[i].Attempts = 0
 		s.askForSlot(d, i, ask)
 	}
-	out.Dataflow = s.Dataflow(c.ID)
+	out.Dataflow = &Dataflow{ID: c.ID}
 	return nil
 }
 
@@ -149,16 +129,17 @@ func (s *Scheduler) askForSlot(d *dataflow, index int, ask *Ask) {
 	s.touch(d)
 	r := &request{id: slot.Request, owner: d.stored.Owner, mode: Queued, timeout: time.Duration(d.stored.Timeout) * time.Millisecond,
 		digest: ask.digest, ask: ask, dataflow: d}
-	if err := s.submit(r); err != nil {
+	if err := s.submit(r, nil); err != nil {
 		s.failDataflow(d, err.Error())
 	}
 }
 
 // replaceSlot asks again for a slot that was lost with a worker, preferably on the same node.
-func (s *Scheduler) replaceSlot(d *dataflow, request string, lost *worker) {
+func (s *Scheduler) replaceSlot(d *dataflow, request string, lost *Worker) {
 	index := d.index[request]
 	slot := d.stored.Slots[index]
-	if slot.Preferred = []string{lost.ID}; lost.Place[slots.LevelNode] != "" {
+	slot.Preferred = []string{lost.ID}
+	if lost.Place[slots.LevelNode] != "" {
 		slot.Preferred = append(slot.Preferred, lost.Place[slots.LevelNode])
 	}
 	if ask, err := d.askFor(slot); err != nil {
@@ -178,13 +159,13 @@ func (s *Scheduler) failDataflow(d *dataflow, cause string) {
 }
 
 func (s *Scheduler) expireDataflow(d *dataflow) {
-	s.timers.start(&d.expiry, time.UnixMilli(d.stored.Expiry), func() { s.forgetDataflow(d) })
+	s.timers.Start(&d.expiry, time.UnixMilli(d.stored.Expiry), func() { s.forgetDataflow(d) })
 }
 
 func (s *Scheduler) forgetDataflow(d *dataflow) {
 	d.removed = true
-	delete(s.fleet.dataflows, d.id)
-	s.timers.stop(&d.expiry)
+	delete(s.dataflows, d.id)
+	s.timers.Stop(&d.expiry)
 	s.touch(d)
 }
 
@@ -206,7 +187,7 @@ type EndDataflow struct {
 }
 
 func (c EndDataflow) apply(s *Scheduler, _ *Outcome) error {
-	d := s.fleet.dataflows[c.ID]
+	d := s.dataflows[c.ID]
 	if d == nil {
 		return failf(NotFound, "there is no dataflow %q", c.ID)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/traverser"
 )
 
@@ -26,6 +27,8 @@ const (
 	GroupConflict          Code = "group_conflict" // a sharing group was asked for two different slots
 	ConflictingConstraints Code = "conflicting_constraints"
 	KeyReused              Code = "idempotency_key_reused"
+	OverLimit              Code = "over_limit" // a limit of the owner's or the queue's rules it out for good
+	OverQuota              Code = "over_quota" // the owner holds too much just now
 	QueueFull              Code = "queue_full"
 )
 
@@ -44,6 +47,9 @@ func failf(code Code, format string, args ...any) error {
 
 // codeOf classifies an error of the traverser.
 func codeOf(err error) Code {
+	if errors.Is(err, machine.ErrOverQuota) {
+		return OverQuota
+	}
 	var refusal *traverser.Refusal
 	if errors.As(err, &refusal) {
 		return Code(refusal.Verdict.String())
@@ -51,7 +57,13 @@ func codeOf(err error) Code {
 	return Invalid
 }
 
-func refused(err error) error { return &Error{codeOf(err), err} }
+// refused returns an error of the machine as a command's, and nil as it is.
+func refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{codeOf(err), err}
+}
 
 // Actor is who sends a command. Whoever is not an admin can change only what they made.
 type Actor struct {

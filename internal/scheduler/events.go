@@ -1,6 +1,10 @@
 package scheduler
 
-import "time"
+import (
+	"time"
+
+	"github.com/slotwise/slotwise/internal/scheduler/fleet"
+)
 
 // Kind says what an event is. Clients rely on these spellings.
 type Kind string
@@ -13,14 +17,16 @@ const (
 	JobChanged   Kind = "job_changed"
 	JobEnded     Kind = "job_ended"
 
+	RequestChanged Kind = "request_changed" // it was held or released, or got another priority
+
 	ResourcesChanged Kind = "resources_changed"
 
-	WorkerWanted     Kind = "worker_wanted" // the provisioner is to start it
-	WorkerRegistered Kind = "worker_registered"
-	WorkerChanged    Kind = "worker_changed"
-	WorkerReleased   Kind = "worker_released" // the provisioner is to stop it
-	WorkerLost       Kind = "worker_lost"     // and to stop it, if it has a WorkerType
-	WorkerRemoved    Kind = "worker_removed"
+	WorkerWanted     = Kind(fleet.Wanted) // the provisioner is to start it
+	WorkerRegistered = Kind(fleet.Registered)
+	WorkerChanged    = Kind(fleet.Changed)
+	WorkerReleased   = Kind(fleet.Released) // the provisioner is to stop it
+	WorkerLost       = Kind(fleet.Lost)     // and to stop it, if it has a WorkerType
+	WorkerRemoved    = Kind(fleet.Removed)
 
 	StrategyRefused Kind = "strategy_refused" // a plugged-in strategy broke a rule, so nothing was done
 
@@ -52,6 +58,3 @@ func (s *Scheduler) emit(e Event) {
 	s.events = append(s.events, e)
 	s.touch(&s.counters)
 }
-
-// LastEvent returns the id of the latest event, or 0.
-func (s *Scheduler) LastEvent() int64 { return s.counters.Event }

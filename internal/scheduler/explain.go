@@ -2,119 +2,192 @@ package scheduler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/slotwise/slotwise/internal/planning"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
-	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/traverser"
 )
 
-// Explanation is the matcher's, to which what is kept for a waiting request is as busy as a job.
+// Explanation says why something cannot start.
 type Explanation struct {
-	*traverser.Explanation
-	kept bool // but for that, the job would fit
+	Verdict    traverser.Verdict
+	Shortfalls []traverser.Shortfall
+	// EarliestStart is when it could, or -1 if nobody can tell. For a request it is the estimated start.
+	EarliestStart int64
+	sentences     []string
 }
 
-func (e *Explanation) String() string {
-	if e.kept {
-		return e.Explanation.String() + "\nEnough is idle, but it is kept for a request that waits in the queue."
-	}
-	return e.Explanation.String()
+// String returns the explanation as a few lines of plain sentences.
+func (e *Explanation) String() string { return strings.Join(e.sentences, "\n") }
+
+func (e *Explanation) add(format string, args ...any) {
+	e.sentences = append(e.sentences, fmt.Sprintf(format, args...))
 }
 
-// Explain says why spec does not match at a time (0 is now), or returns nil if it does. It is slow on a large machine.
-// If spec is that of a waiting request, give its id, so that what is kept for it does not count against it.
-func (s *Scheduler) Explain(spec *jobspec.Jobspec, at int64, waiting string) (*Explanation, error) {
-	var own *claim
-	if r := s.requests[waiting]; r != nil && r.claim != nil {
-		own = r.claim
-		defer s.lift(own.pencil)()
-	}
-	why, err := s.machine.ExplainAt(spec, at)
+// Explain says why spec does not match at a time (0 is now), or returns nil if it does.
+// What is kept for a waiting request is as busy to it as a job.
+func (s *Scheduler) Explain(spec *jobspec.Jobspec, at int64) (*Explanation, error) {
+	terms, err := s.termsOf(application{specs: []*jobspec.Jobspec{spec}})
 	if err != nil {
-		return nil, refused(err)
-	} else if why == nil {
-		return nil, nil
+		return nil, err
 	}
-	if why.EarliestStart >= far {
+	why, err := s.machine.ExplainAt(terms.need.Members[0].Spec, at)
+	if why == nil {
+		return nil, refused(err)
+	}
+	if why.EarliestStart >= machine.Far {
 		why.EarliestStart = -1 // behind something whose end nobody knows
 	}
-	var marks []int64
-	for _, c := range s.pencilledClaims() {
-		if c != own {
-			marks = append(marks, c.pencil...)
-		}
-	}
-	e := &Explanation{Explanation: why}
-	if why.Verdict == traverser.Busy && len(marks) > 0 {
-		defer s.lift(marks)()
-		_, err := s.machine.MatchAt(spec, at)
-		e.kept = err == nil
+	e := &Explanation{Verdict: why.Verdict, Shortfalls: why.Shortfalls, EarliestStart: why.EarliestStart, sentences: []string{why.String()}}
+	if why.Verdict == traverser.Busy {
+		s.explainKept(e, terms.need, at, nil)
 	}
 	return e, nil
+}
+
+// ExplainRequest says why a request for jobspecs waits, or returns nil if there is no such request.
+func (s *Scheduler) ExplainRequest(id string) *Explanation {
+	r := s.requests[id]
+	if r == nil || r.state != Pending || r.ticket.need == nil {
+		return nil
+	}
+	t, now := r.ticket, s.view.Request(id)
+	e := &Explanation{EarliestStart: cmp.Or(now.EstimatedStart, -1)}
+	var own []int64
+	kept := s.queue.Reservation(t.sequence)
+	if kept != nil {
+		own = kept.IDs
+	}
+	if t.held {
+		e.add("The request is held.")
+	} else if err := s.machine.Accounts.Check(t.owner(), t.need.Least, len(t.need.Members)); err != nil {
+		e.add("It waits for its owner's other jobs: %v.", err)
+	} else if !s.explainShortage(e, t.need, own) {
+		e.add("It waits as %s.", now.Detail())
+	}
+	if e.Verdict == traverser.Busy && !t.held {
+		s.explainKept(e, t.need, 0, own)
+		s.explainDelay(e, t, kept, own)
+	}
+	if now.EstimatedStart > 0 {
+		e.add("It could start in %s.", text.Seconds(max(now.EstimatedStart-s.now.Unix(), 1)))
+	}
+	return e
+}
+
+// explainShortage adds what is lacking for the first member that does not fit alone, and reports whether there is one.
+func (s *Scheduler) explainShortage(e *Explanation, n *machine.Need, own []int64) bool {
+	const maxMembers = 16
+	var why *traverser.Explanation
+	s.machine.Assuming(own, func() {
+		for i := 0; why == nil && i < min(len(n.Members), maxMembers); i++ {
+			why, _ = s.machine.Explain(n.Members[i].Spec) // a jobspec that has become invalid has no explanation
+		}
+	})
+	if why == nil {
+		return false
+	}
+	e.Verdict, e.Shortfalls = why.Verdict, why.Shortfalls
+	// The matcher's outlook knows nothing of the queue, and for a search that gave up it has none.
+	if why.Verdict == traverser.Busy {
+		why.Verdict = traverser.GaveUp
+	}
+	e.add("%s", why)
+	return true
+}
+
+// explainKept says if a need would fit but for what is kept for others.
+func (s *Scheduler) explainKept(e *Explanation, n *machine.Need, at int64, own []int64) {
+	others := s.queueReservations()
+	if len(others) == len(own) || len(n.Members) > 1 {
+		return
+	}
+	a, err := s.machine.Search(n.Members[0].Spec, planning.Query{Earliest: at, Gone: others})
+	if err != nil {
+		return
+	}
+	if blockers := s.machine.Blockers(a, a.Start(), a.End(), own); len(blockers) > 0 {
+		e.add("Enough is idle, but it is %s.", s.holderOf(blockers[0]))
+	}
+}
+
+// explainDelay names what makes a waiting ticket's start late or unknown: jobs that are overdue, and what has no end.
+func (s *Scheduler) explainDelay(e *Explanation, t *ticket, p *machine.Placement, own []int64) {
+	var err error
+	if p == nil {
+		p, err = s.machine.Place(t.need, machine.Far-1, nil)
+		if err != nil {
+			p, err = s.machine.Earmark(t.need, nil)
+		}
+	}
+	if err != nil {
+		if !errors.Is(err, machine.ErrOverQuota) {
+			e.add("It cannot start until something that is down comes up.")
+		}
+		return
+	}
+	var overdue, endless []int64
+	for _, id := range s.machine.InTheWay(p, own) {
+		if a, running := s.machine.Job(id); running && a.End() < s.now.Unix() {
+			overdue = append(overdue, id)
+		} else if running && a.End() >= machine.Far {
+			endless = append(endless, id)
+		}
+	}
+	if len(overdue) > 0 {
+		e.add("It waits for what is overdue: %s.", jobList(overdue))
+	}
+	if len(endless) > 0 {
+		e.add("It waits for what has no end: %s.", jobList(endless))
+	}
+	if e.EarliestStart >= 0 || len(endless) > 0 {
+		return
+	}
+	looked := 0
+	for ahead := range s.queue.Ahead(t.sequence) {
+		looked++
+		if ahead.Need.Endless() {
+			e.add("Request %q is ahead of it, and has no end.", s.waitingTickets[ahead.ID].sharers[0].id)
+			return
+		} else if looked == s.config.Depth {
+			return
+		}
+	}
+}
+
+func jobList(ids []int64) string {
+	const shown = 3
+	var names []string
+	for _, id := range ids[:min(len(ids), shown)] {
+		names = append(names, fmt.Sprint("job ", id))
+	}
+	if len(ids) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(ids)-shown))
+	}
+	return strings.Join(names, ", ")
+}
+
+// holderOf says whose a job's or a reservation's resources are.
+func (s *Scheduler) holderOf(id int64) string {
+	for r, p := range s.queue.Reservations() {
+		if slices.Contains(p.IDs, id) {
+			return fmt.Sprintf("kept for request %q, which waits in the queue", s.waitingTickets[r.ID].sharers[0].id)
+		}
+	}
+	return fmt.Sprintf("booked by job %d", id)
 }
 
 // ExplainWorkers says what the workers lack for the first slot of an ask that fits on none of them.
 // It returns "" if each would fit alone, and for jobspecs.
 func (s *Scheduler) ExplainWorkers(ask *Ask) string {
-	if !ask.onWorkers() {
+	if !ask.onWorkers {
 		return ""
 	}
-	open := slices.DeleteFunc(slices.Clone(s.fleet.order), func(w *worker) bool { return !w.open() })
-	if len(open) == 0 {
-		return "no worker is registered and unblocked"
-	}
-	// A bulk's members are mostly alike, and each costs a pass over the workers.
-	const maxMembers = 16
-	for i, m := range ask.members[:min(len(ask.members), maxMembers)] {
-		if lack := lackOfSlot(m.profiles, open); lack != "" && ask.bulk {
-			return fmt.Sprintf("bulk[%d]: %s", i, lack)
-		} else if lack != "" {
-			return lack
-		}
-	}
-	return ""
-}
-
-func lackOfSlot(profiles []slots.Profile, workers []*worker) string {
-	if len(profiles) == 0 {
-		if slices.ContainsFunc(workers, func(w *worker) bool { return w.Total.Share(w.DefaultSlots).Fits(w.Free) }) {
-			return ""
-		}
-		return "no worker has its default share free"
-	}
-	var lacks []string
-	for _, p := range profiles {
-		if slices.ContainsFunc(workers, func(w *worker) bool { return p.Fits(w.Free) }) {
-			return ""
-		}
-		lacks = append(lacks, lackOfProfile(p, workers))
-	}
-	return strings.Join(lacks, "; or ")
-}
-
-func lackOfProfile(p slots.Profile, workers []*worker) string {
-	for _, name := range slices.Sorted(maps.Keys(p)) {
-		most := slices.MaxFunc(workers, func(a, b *worker) int { return cmp.Compare(a.Free[name], b.Free[name]) })
-		if most.Free[name] >= p[name] {
-			continue
-		}
-		if slices.ContainsFunc(workers, func(w *worker) bool { return w.Total[name] > 0 }) {
-			return fmt.Sprintf("it needs %s=%d, and the most free is %d, on worker %q", name, p[name], most.Free[name], most.ID)
-		}
-		if meant, ok := text.Nearest(name, slices.Sorted(maps.Keys(most.Total))); ok {
-			return fmt.Sprintf("it needs %q, which no worker has (did you mean %q?)", name, meant)
-		}
-		return fmt.Sprintf("it needs %q, which no worker has", name)
-	}
-	return fmt.Sprintf("it needs %s, and no one worker has all of that free", p)
-}
-
-// Warnings lists what in spec is accepted but may not do what its author meant.
-func (s *Scheduler) Warnings(spec *jobspec.Jobspec) []string {
-	return append(s.machine.Warnings(spec), spec.Warnings()...)
+	return s.fleet.Lack(ask.workerMembers(), ask.bulk)
 }

@@ -17,14 +17,14 @@ func TestAnExplanationNamesTheQueueAndNoImaginaryTime(t *testing.T) {
 		r := newRig(t, 2, Config{})
 		r.submit("running", cores(1, 100))
 		r.submit("waiting", cores(2, c.waitsFor))
-		marks := string(r.marks())
-		e, err := r.Explain(r.ask(cores(c.needs, 1000)).Spec(), 0, "")
+		marks := fmt.Sprint(r.machine.Freed(), r.queueReservations())
+		e, err := r.Explain(r.ask(cores(c.needs, 1000)).Spec(), 0)
 		if err != nil {
 			t.Fatal(err)
 		}
 		words := e.String()
 		r.same(fmt.Sprint(c.start, c.start > 0, c.kept), fmt.Sprint(e.EarliestStart, strings.Contains(words, "could start"), strings.Contains(words, "kept for")))
-		r.same(marks, string(r.marks()))
+		r.same(marks, fmt.Sprint(r.machine.Freed(), r.queueReservations()))
 	}
 }
 

@@ -25,21 +25,51 @@ var admin = Actor{Admin: true}
 // cluster returns nodes of one core each. The first has a GPU too.
 func cluster(tb testing.TB, nodes int) *graph.Graph {
 	tb.Helper()
+	return build(tb, nodes, func(n int64, add adder) {
+		add("core", 1, 1, nil)
+		if n == 0 {
+			add("gpu", 1, 1, nil)
+		}
+	})
+}
+
+// rich returns nodes of two sockets, each with cores and a pool of memory. Every other node has GPUs.
+func rich(tb testing.TB, nodes int) *graph.Graph {
+	return build(tb, nodes, func(n int64, add adder) {
+		add("socket", 2, 1, func(add adder) {
+			add("core", 4, 1, nil)
+			add("gpu", 1-int(n%2), 1, nil)
+			add("memory", 1, 16, nil)
+		})
+	})
+}
+
+// adder adds vertices of a size, each with the given contents.
+type adder func(typ string, count int, size int64, inside func(adder))
+
+func build(tb testing.TB, nodes int, contents func(node int64, add adder)) *graph.Graph {
 	b := graph.NewBuilder(graph.Limits{})
-	add := func(parent graph.Vertex, typ string, id, rank int64) graph.Vertex {
-		v := b.Add(graph.Spec{Type: typ, Basename: typ, ID: id, UniqID: int64(b.Len()), Rank: rank, Size: 1})
+	add := func(parent graph.Vertex, typ string, id, rank, size int64) graph.Vertex {
+		v := b.Add(graph.Spec{Type: typ, Basename: typ, ID: id, UniqID: int64(b.Len()), Rank: rank, Size: size})
 		if parent != graph.None {
 			b.AddEdge(graph.Containment, parent, v)
 		}
 		return v
 	}
-	root := add(graph.None, "cluster", 0, -1)
+	root := add(graph.None, "cluster", 0, -1, 1)
 	b.SetRoot(graph.Containment, root)
-	for n := range int64(nodes) {
-		node := add(root, "node", n, n)
-		if add(node, "core", 0, -1); n == 0 {
-			add(node, "gpu", 0, -1)
+	var below func(parent graph.Vertex) adder
+	below = func(parent graph.Vertex) adder {
+		return func(typ string, count int, size int64, inside func(adder)) {
+			for id := range int64(count) {
+				if v := add(parent, typ, id, -1, size); inside != nil {
+					inside(below(v))
+				}
+			}
 		}
+	}
+	for n := range int64(nodes) {
+		contents(n, below(add(root, "node", n, n, 1)))
 	}
 	g, err := b.Build()
 	if err != nil {
@@ -101,16 +131,34 @@ func (r *rig) fails(c Command, want Code) {
 	}
 }
 
+// wait lets time pass, with a tick whenever the scheduler asks for one.
 func (r *rig) wait(d time.Duration) {
-	r.clock = r.clock.Add(d)
+	until := r.clock.Add(d)
+	for at, ok := r.Next(); ok && at.Before(until); at, ok = r.Next() {
+		r.clock = slices.MaxFunc([]time.Time{r.clock, at}, time.Time.Compare)
+		r.do(Tick{})
+	}
+	r.clock = until
 	r.do(Tick{})
+}
+
+// together applies commands at one instant.
+func (r *rig) together(commands ...Command) Effects {
+	r.tb.Helper()
+	_, errs, effects := r.ApplyAll(r.clock, commands...)
+	r.log = append(r.log, effects.Events...)
+	if err := errors.Join(append(errs, r.store.Commit(effects.Changes))...); err != nil {
+		r.tb.Fatal(err)
+	}
+	return effects
 }
 
 // restart replaces the scheduler by one restored from the store.
 func (r *rig) restart() {
 	r.tb.Helper()
 	var err error
-	if r.Scheduler, err = Restore(r.store.Load, r.config, r.clock); err != nil {
+	r.Scheduler, err = Restore(r.store.Load, r.config, r.clock)
+	if err != nil {
 		r.tb.Fatal(err)
 	}
 	r.do(Tick{})
@@ -161,7 +209,7 @@ func (r *rig) expect(want string) {
 	for pair := range strings.FieldsSeq(want) {
 		id, _, _ := strings.Cut(pair, "=")
 		state := State("none")
-		if request := r.Request(id); request != nil {
+		if request := r.View().Request(id); request != nil {
 			state = request.State
 		}
 		got = append(got, id+"="+string(state))
@@ -179,7 +227,7 @@ func (r *rig) same(want, got string) {
 // dump describes all that a restart must keep.
 func (r *rig) dump() string {
 	var b bytes.Buffer
-	for _, j := range r.Jobs(0, -1) {
+	for _, j := range r.View().Jobs(0, -1) {
 		fmt.Fprintln(&b, j.ID, j.Owner, j.Request, j.Status, j.Start, j.End, j.Slot)
 		if j.Slot == nil {
 			for p := range j.Allocation.Picks() {
@@ -190,23 +238,23 @@ func (r *rig) dump() string {
 		}
 	}
 	for _, id := range sortedKeys(r.requests) {
-		q := r.Request(id)
+		q := r.View().Request(id)
 		fmt.Fprintln(&b, id, q.Owner, q.Group, q.Mode, q.Priority, q.State, q.Cause, millis(q.Deadline), len(q.Jobs))
 	}
-	for _, q := range r.Waiting(Position{}, -1) {
+	for _, q := range r.View().Waiting(Position{}, -1) {
 		fmt.Fprint(&b, q.ID, " ")
 	}
-	for _, w := range r.Workers(0, -1) {
+	for _, w := range r.View().Workers(0, -1) {
 		fmt.Fprintln(&b, *w)
 	}
-	for _, id := range r.DataflowIDs() {
-		d := r.Dataflow(id)
+	for _, id := range r.View().DataflowIDs() {
+		d := r.View().Dataflow(id)
 		fmt.Fprintln(&b, id, d.State, d.Workers)
 	}
 	for v := range graph.Vertex(r.Graph().Len()) {
 		fmt.Fprint(&b, r.Graph().Has(v), r.Down(v), r.Graph().Properties(v))
 	}
-	fmt.Fprintln(&b, sortedKeys(r.keys), r.counters.Job, r.Stats().Waiting)
+	fmt.Fprintln(&b, sortedKeys(r.keys), r.machine.LastJob, r.View().Stats().Waiting)
 	return b.String()
 }
 

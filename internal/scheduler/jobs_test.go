@@ -27,10 +27,10 @@ func TestAReservationWaitsForAnOverdueJob(t *testing.T) {
 	r.same(fmt.Sprint(epoch+100), fmt.Sprint(r.do(Match{Op: traverser.AllocateOrElseReserve, Spec: spec}).Job.Start))
 	r.wait(150 * time.Second)
 	r.restart()
-	r.same("overdue reserved", fmt.Sprint(r.Job(1).Status, " ", r.Job(2).Status))
+	r.same("overdue reserved", fmt.Sprint(r.View().Job(1).Status, " ", r.View().Job(2).Status))
 	r.do(EndJob{ID: 1})
 	r.restart()
-	r.same("allocated", string(r.Job(2).Status))
+	r.same("allocated", string(r.View().Job(2).Status))
 }
 
 func TestReservingAndMovingAnEnd(t *testing.T) {
@@ -42,7 +42,7 @@ func TestReservingAndMovingAnEnd(t *testing.T) {
 	r.do(Match{Spec: spec, At: epoch + 500})
 	r.fails(ChangeJob{ID: 1, End: epoch + 501}, Busy)
 	r.fails(ChangeJob{ID: 1, End: epoch + 400, Release: ranks(t, "7")}, Invalid)
-	r.same(fmt.Sprint(epoch+100), fmt.Sprint(r.Job(1).End))
+	r.same(fmt.Sprint(epoch+100), fmt.Sprint(r.View().Job(1).End))
 	r.do(ChangeJob{ID: 1, End: epoch + 500})
 	r.do(EndJob{ID: 1})
 	if at, _ := r.Next(); at.Unix() != epoch+500 {

@@ -43,10 +43,9 @@ func TestAMatchDoesNotDelayTheFirstRequest(t *testing.T) {
 
 func TestARequestsOwnReservationIsNotInItsWay(t *testing.T) {
 	r := crowded(t, EASY)
-	first := r.Request("first")
-	e, err := r.Explain(first.Ask.Spec(), 0, "first")
-	if err != nil || e.EarliestStart != first.EstimatedStart {
-		t.Fatalf("got %v (%v), want a start at %d", e, err, first.EstimatedStart)
+	first := r.View().Request("first")
+	if e := r.ExplainRequest("first"); e.EarliestStart != first.EstimatedStart || e.Shortfalls[0].Offered != 2 {
+		t.Fatalf("got %v, want 2 on offer and a start at %d", e, first.EstimatedStart)
 	}
 	r.fails(Match{Spec: r.ask(cores(2, 1000)).Spec()}, Busy) // it is still protected
 }
@@ -71,11 +70,11 @@ func TestTheFirstRequestsHaveReasonsAndEstimates(t *testing.T) {
 		}
 		r.wait(time.Second)
 		describe := func(id string) string {
-			return fmt.Sprint(r.Request(id).Reason, " ", max(r.Request(id).EstimatedStart-epoch, 0))
+			return fmt.Sprint(r.View().Request(id).Reason, " ", max(r.View().Request(id).EstimatedStart-epoch, 0))
 		}
 		r.same("no_resources 100, behind_others 2000,  0", describe("1")+", "+describe("20")+", "+describe("21"))
 		r.cancel("5")
-		r.same("true", fmt.Sprint(r.Request("21").Reason == ReasonBehind && r.Request("21").EstimatedStart > 0))
+		r.same("true", fmt.Sprint(r.View().Request("21").Reason == ReasonBehind && r.View().Request("21").EstimatedStart > 0))
 	}
 }
 
@@ -86,17 +85,17 @@ func TestAFreedResourceWakesOnlyThoseThatItCouldHelp(t *testing.T) {
 	r.submit("others", cores(3, 100))
 	r.submit("first", needing(1, "core", 100, `"constraints": {"ranks": ["1"]}`))
 	for i := range 200 { // each of a class of its own
-		r.submit(fmt.Sprint("g", i), needing(1, "gpu", 60, fmt.Sprintf(`"queue": "q%d"`, i)))
-		r.submit(fmt.Sprint("c", i), needing(1, "core", 60, fmt.Sprintf(`"queue": "q%d", "constraints": {"ranks": ["0"]}`, i)))
+		r.submit(fmt.Sprint("g", i), needing(1, "gpu", 60, distinct(i)))
+		r.submit(fmt.Sprint("c", i), needing(1, "core", 60, distinct(i), `"constraints": {"ranks": ["0"]}`))
 	}
 	r.submit("helped", cores(1, 60))
 	r.do(ChangeJob{ID: 3, Release: ranks(t, "3")})
 	r.expect("helped=granted")
 	r.submit("next", cores(1, 60))
-	before := r.Stats().Matches
+	before := r.View().Stats().Matches
 	r.cancel("helped")
 	r.expect("next=granted")
-	if tried := r.Stats().Matches - before; tried > 10 {
+	if tried := r.View().Stats().Matches - before; tried > 10 {
 		t.Errorf("freeing a core on node3 led to %d matches", tried)
 	}
 }
@@ -124,7 +123,7 @@ func TestBackfillNeverDelaysWhatItProtects(t *testing.T) {
 		r := newRig(t, 8, Config{Queue: policy, Volatile: true})
 		promised, ends := map[string]int64{}, map[string]int64{}
 		for step := range 150 {
-			var now Together
+			var now []Command
 			for _, id := range slices.Sorted(maps.Keys(ends)) {
 				if ends[id] <= r.clock.Unix() {
 					now = append(now, Cancel{ID: id})
@@ -139,16 +138,17 @@ func TestBackfillNeverDelaysWhatItProtects(t *testing.T) {
 				}
 				now = append(now, Submit{ID: fmt.Sprint(step), Ask: r.ask(needing(count, "core", 1+rng.IntN(20), where...)), Timeout: time.Hour})
 			}
-			for _, e := range r.do(now).Events {
+			for _, e := range r.together(now...).Events {
 				if e.Kind != KindOf(Granted) {
 					continue
 				}
-				j := r.Job(e.Job)
-				if ends[e.Request] = j.End - rng.Int64N(j.End-j.Start); r.Stats().Waiting > 0 && r.Waiting(Position{}, 1)[0].Submitted.Before(r.Request(e.Request).Submitted) {
+				j := r.View().Job(e.Job)
+				ends[e.Request] = j.End - rng.Int64N(j.End-j.Start)
+				if r.View().Stats().Waiting > 0 && r.View().Waiting(Position{}, 1)[0].Submitted.Before(r.View().Request(e.Request).Submitted) {
 					passed++
 				}
 			}
-			for i, q := range r.Waiting(Position{}, -1) {
+			for i, q := range r.View().Waiting(Position{}, -1) {
 				if at, ok := promised[q.ID]; ok && (r.clock.Unix() >= at || q.EstimatedStart > at) {
 					t.Fatalf("seed %d, %s: request %s was promised %d, but at %d still waits for %d", seed, policy, q.ID, at, r.clock.Unix(), q.EstimatedStart)
 				} else if i == 0 || policy == Conservative {
@@ -189,14 +189,14 @@ func TestTheEndOfAVariedQueueIsNotOvertaken(t *testing.T) {
 	r := newRig(t, 2, Config{NoEstimates: true, Volatile: true})
 	r.submit("forever", onRanks(1, 0, "0"))
 	r.submit("running", onRanks(1, 100, "1"))
-	for i := range 3 * manyClasses {
-		r.submit(fmt.Sprint(i), needing(1, "core", 60, fmt.Sprintf(`"queue": "q%d", "constraints": {"ranks": ["0"]}`, i)))
+	for i := range 3000 {
+		r.submit(fmt.Sprint(i), needing(1, "core", 60, distinct(i), `"constraints": {"ranks": ["0"]}`))
 	}
 	r.submit("old", cores(1, 60))
-	before := r.Stats().Matches
+	before := r.View().Stats().Matches
 	r.cancel("running")
 	r.submit("young", cores(1, 50))
-	if tried := r.Stats().Matches - before; tried > 4*maxBlocked {
+	if tried := r.View().Stats().Matches - before; tried > 64 {
 		t.Errorf("one release led to %d matches at once", tried)
 	}
 	r.wait(time.Second)
@@ -210,5 +210,8 @@ func TestNothingIsGrantedInTheTimeThatTheServiceWasDown(t *testing.T) {
 	r.submit("second", cores(1, 600))
 	r.clock = r.clock.Add(time.Hour)
 	r.restart()
-	r.same(fmt.Sprint(epoch+3600), fmt.Sprint(r.Request("second").Jobs[0].Start))
+	r.same(fmt.Sprint(epoch+3600), fmt.Sprint(r.View().Request("second").Jobs[0].Start))
 }
+
+// distinct returns an attribute that puts a jobspec in a class of its own.
+func distinct(i int) string { return fmt.Sprintf(`"prices": {"core": %d}`, i) }

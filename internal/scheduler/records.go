@@ -16,18 +16,19 @@ import (
 	"github.com/slotwise/slotwise/slots"
 )
 
-// The records of store format 1. Users keep them for good: add fields, but change or drop none.
+// The records of the store. Users keep them for good: add fields, but change or drop none.
 // They hold placements, never requests to replay. Times ending in _ms are Unix milliseconds.
 const (
-	countersKey    = "counters"
-	OriginKey      = "origin" // the digest of the graph that the store was made with
-	graphKey       = "graph"  // as it is now, in graphcodec's form
-	vertexPrefix   = "vertex/"
-	jobPrefix      = "job/"
-	keyPrefix      = "key/"
-	requestPrefix  = "request/"
-	workerPrefix   = "worker/"
-	dataflowPrefix = "dataflow/"
+	countersKey     = "counters"
+	OriginKey       = "origin" // the digest of the graph that the store was made with
+	graphKey        = "graph"  // as it is now, in graphcodec's form
+	vertexPrefix    = "vertex/"
+	jobPrefix       = "job/"
+	amendmentPrefix = "amendment/" // then the job's id, a slash and its number
+	keyPrefix       = "key/"
+	requestPrefix   = "request/"
+	workerPrefix    = "worker/"
+	dataflowPrefix  = "dataflow/"
 )
 
 type vertexJSON struct {
@@ -40,6 +41,13 @@ type jobJSON struct {
 	Placement []byte      `json:"placement,omitzero"` // as Traverser.SaveJob writes it
 	Slot      *WorkerSlot `json:"slot,omitzero"`
 	Since     int64       `json:"since,omitzero"`
+	Jobspec   []byte      `json:"jobspec,omitzero"` // of a reservation
+}
+
+// amendmentJSON is a change to a job since its placement was written, which may be far larger.
+type amendmentJSON struct {
+	End      int64  `json:"end,omitzero"`
+	Released string `json:"released,omitzero"` // ranks
 }
 
 type keyJSON struct {
@@ -61,13 +69,15 @@ type requestJSON struct {
 	State     State  `json:"state"`
 	Cause     string `json:"cause,omitzero"`
 	Expiry    int64  `json:"expiry_ms,omitzero"` // once it is finished
-	// While it is not. Requests with one claim share a slot.
+	// While it is not. Requests with one ticket share a slot.
 	Ask           []byte  `json:"ask,omitzero"`
 	Claim         int64   `json:"claim,omitzero"`
 	ClaimPriority int     `json:"claim_priority,omitzero"`
 	Jobs          []int64 `json:"jobs,omitzero"`
 	Stuck         int64   `json:"stuck_ms,omitzero"`
 	Dataflow      string  `json:"dataflow,omitzero"`
+	Held          bool    `json:"held,omitzero"`
+	Queue         string  `json:"queue,omitzero"`
 }
 
 type workerJSON struct {
@@ -91,49 +101,8 @@ type dataflowJSON struct {
 	Slots   []DataflowSlot `json:"slots"`
 }
 
-// record is a part of the state that is stored under one key.
-type record interface {
-	change(s *Scheduler) store.Change
-}
-
-// journal is the records that have changed since the last flush.
-type journal struct {
-	changed  []record
-	listed   map[record]bool
-	vertices map[graph.Vertex]bool // those that have a record
-}
-
-func (s *Scheduler) touch(r record) {
-	j := &s.journal
-	if s.config.Volatile || j.listed[r] {
-		return
-	}
-	if j.listed == nil {
-		j.listed = map[record]bool{}
-	}
-	j.listed[r], j.changed = true, append(j.changed, r)
-}
-
-func (s *Scheduler) flush() []store.Change {
-	j := &s.journal
-	if len(j.changed) == 0 {
-		return nil
-	}
-	changes := make([]store.Change, len(j.changed))
-	for i, r := range j.changed {
-		changes[i] = r.change(s)
-	}
-	// Clearing a map costs as much as its largest size so far.
-	if clear(j.listed); len(j.changed) > 256 {
-		j.listed, j.changed = nil, nil
-	}
-	clear(j.changed)
-	j.changed = j.changed[:0]
-	return changes
-}
-
 type storable interface {
-	counters | vertexJSON | jobJSON | keyJSON | requestJSON | workerJSON | dataflowJSON
+	counters | vertexJSON | jobJSON | amendmentJSON | keyJSON | requestJSON | workerJSON | dataflowJSON
 }
 
 var storeOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
@@ -169,7 +138,7 @@ func (graphRecord) change(s *Scheduler) store.Change {
 }
 
 func (c *counters) change(s *Scheduler) store.Change {
-	c.Now = s.now.UnixMilli()
+	c.Job, c.Now = s.machine.LastJob, s.now.UnixMilli()
 	return put(countersKey, c)
 }
 
@@ -195,20 +164,59 @@ func (j *job) change(s *Scheduler) store.Change {
 	if j.ended {
 		return store.Change{Key: key}
 	}
-	stored := jobJSON{Owner: j.owner}
+	stored := jobJSON{Owner: j.owner, Jobspec: j.source}
 	if j.slot != nil {
-		stored.Slot, stored.Since = &j.slot.WorkerSlot, j.slot.since
+		stored.Slot, stored.Since = &j.slot.Cut, j.since
 	} else {
 		stored.Placement, _ = s.machine.SaveJob(nil, j.id) // it has not ended
 	}
 	return put(key, &stored)
 }
 
+// amendmentRecord is one of a job's, which is gone once the job has fewer.
+type amendmentRecord struct {
+	job   *job
+	index int
+}
+
+func (r amendmentRecord) change(*Scheduler) store.Change {
+	key := fmt.Sprintf("%s%016d/%08d", amendmentPrefix, r.job.id, r.index)
+	if r.index >= len(r.job.amendments) {
+		return store.Change{Key: key}
+	}
+	return put(key, &r.job.amendments[r.index])
+}
+
+// amend stores a change to a job by itself, unless the whole job is being stored anyway.
+func (s *Scheduler) amend(j *job, change amendmentJSON) {
+	const most = 1 << 14 // bounds the time to restore a job that is changed again and again
+	s.journal.note(j, false)
+	if s.config.Volatile || s.journal.stored[j] || len(j.amendments) == most {
+		s.rewrite(j)
+		return
+	}
+	j.amendments = append(j.amendments, change)
+	if change.Released != "" {
+		s.released[j.id] = true
+	}
+	s.touch(amendmentRecord{j, len(j.amendments) - 1})
+}
+
+// rewrite stores the whole of a job, in place of its amendments.
+func (s *Scheduler) rewrite(j *job) {
+	for index := range j.amendments {
+		s.touch(amendmentRecord{j, index})
+	}
+	j.amendments = nil
+	delete(s.released, j.id)
+	s.touch(j)
+}
+
 func (k *usedKey) change(*Scheduler) store.Change {
 	if k.gone {
 		return store.Change{Key: keyPrefix + k.name}
 	}
-	return put(keyPrefix+k.name, &keyJSON{k.digest, k.job, k.expiry.at})
+	return put(keyPrefix+k.name, &keyJSON{k.digest, k.job, k.expiry.At()})
 }
 
 func (r *request) change(*Scheduler) store.Change {
@@ -217,10 +225,11 @@ func (r *request) change(*Scheduler) store.Change {
 	}
 	stored := requestJSON{Owner: r.owner, Group: r.group, Mode: r.mode, Priority: r.priority, Timeout: r.timeout.Milliseconds(),
 		Digest: r.digest, Binding: r.binding, Sequence: r.sequence, Submitted: millis(r.submitted), State: r.state, Cause: r.cause}
-	if c := r.claim; c == nil {
-		stored.Expiry = r.timer.at
+	if c := r.ticket; c == nil {
+		stored.Expiry = r.timer.At()
 	} else {
 		stored.Ask, stored.Claim, stored.ClaimPriority, stored.Stuck = r.ask.source, c.sequence, c.priority, millis(c.stuck)
+		stored.Held, stored.Queue = c.held, c.queue
 		for _, j := range c.jobs {
 			stored.Jobs = append(stored.Jobs, j.id)
 		}
@@ -231,11 +240,15 @@ func (r *request) change(*Scheduler) store.Change {
 	return put(requestPrefix+r.id, &stored)
 }
 
-func (w *worker) change(*Scheduler) store.Change {
-	if w.removed {
-		return store.Change{Key: workerPrefix + w.ID}
+// workerRecord is a worker's id.
+type workerRecord string
+
+func (id workerRecord) change(s *Scheduler) store.Change {
+	key, w := workerPrefix+string(id), s.fleet.Worker(string(id))
+	if w == nil {
+		return store.Change{Key: key}
 	}
-	return put(workerPrefix+w.ID, &workerJSON{w.owner, w.Type, w.State, w.Blocked, w.Total, w.DefaultSlots, w.Place, w.sequence, millis(w.idleSince)})
+	return put(key, &workerJSON{w.Owner, w.Type, w.State, w.Blocked, w.Total, w.DefaultSlots, w.Place, w.Sequence, millis(w.IdleSince)})
 }
 
 func (d *dataflow) change(*Scheduler) store.Change {
@@ -243,4 +256,11 @@ func (d *dataflow) change(*Scheduler) store.Change {
 		return store.Change{Key: dataflowPrefix + d.id}
 	}
 	return put(dataflowPrefix+d.id, &d.stored)
+}
+
+func fromMillis(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
 }

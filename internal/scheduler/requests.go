@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
+	"github.com/slotwise/slotwise/internal/scheduler/timer"
 )
 
 // State is where a slot request stands.
@@ -44,6 +44,8 @@ const (
 	ReasonWorker    = "waiting_for_worker" // one is being started for it
 	ReasonAtMax     = "at_max"             // a worker for it would pass the maximum
 	ReasonGathering = "gathering"          // more requests of its job may be on their way
+	ReasonQuota     = "over_quota"         // its owner holds too much
+	ReasonHeld      = "held"               // until someone releases it
 )
 
 // Request is a slot request.
@@ -63,9 +65,39 @@ type Request struct {
 	// While it waits. Ask is for an explanation.
 	Ask      *Ask
 	Position Position
+	Held     bool
+
+	Queue string // the named queue that it is in, if any
+
+	ticket   int64
+	jobs     []int64
+	dataflow string
 }
 
-// request is one caller's share of a claim.
+var reasonWords = map[string]string{
+	ReasonResources: "too little is free",
+	ReasonBehind:    "earlier requests come first",
+	ReasonBlocked:   "it needs what is down, absent, or held with no end",
+	ReasonWorker:    "a worker is being started for it",
+	ReasonAtMax:     "a worker for it would pass the maximum",
+	ReasonGathering: "more requests of its job may be on their way",
+	ReasonQuota:     "its owner's quota leaves no room for it",
+	ReasonHeld:      "it is held",
+}
+
+// Detail returns a waiting request's reason in words.
+func (r *Request) Detail() string { return cmp.Or(reasonWords[r.Reason], "it waits in the queue") }
+
+// Warnings lists what its owner should know of a request that waits.
+func (r *Request) Warnings() []string {
+	if r.Deadline.IsZero() || r.EstimatedStart <= r.Deadline.Unix() {
+		return nil
+	}
+	return []string{fmt.Sprintf("the request will time out %v before its estimated start; give it a longer timeout, or none",
+		time.Unix(r.EstimatedStart, 0).Sub(r.Deadline).Round(time.Second))}
+}
+
+// request is one caller's share of a ticket.
 type request struct {
 	id, owner, group string
 	mode             Mode
@@ -79,66 +111,40 @@ type request struct {
 
 	state   State
 	cause   string
-	ask     *Ask   // until it is finished
-	claim   *claim // likewise
-	timer   timer  // its deadline, or when it is forgotten
+	ask     *Ask        // until it is finished
+	ticket  *ticket     // likewise
+	timer   timer.Timer // its deadline, or when it is forgotten
 	removed bool
-}
-
-// claim is the need for one slot, or one bulk. The requests of a sharing group share claims.
-type claim struct {
-	sharers  []*request
-	ask      *Ask
-	sequence int64
-	priority int
-	jobs     []*job // nil while it waits
-	ended    bool
-
-	reason   string
-	estimate int64
-	// stuck is since when it has been unfulfillable; zero while it is not.
-	stuck time.Time
-
-	flow *flow // for profiles
-
-	// For jobspecs.
-	class    *class
-	duration int64
-	batch    bool    // a request on the batch clock shares it, or did
-	pencil   []int64 // the ids of its pencil marks in the traverser
-}
-
-func (c *claim) waits() bool { return c.jobs == nil && !c.ended }
-
-// bounded reports whether all who share a claim are batch requests, which are sure to end.
-func (c *claim) bounded() bool {
-	return !slices.ContainsFunc(c.sharers, func(r *request) bool { return r.mode != Batch })
 }
 
 func (r *request) onBatchClock() bool { return r.mode == Batch || r.ask.bulk }
 
-// Request returns a request that is live or finished not long ago, or nil.
-func (s *Scheduler) Request(id string) *Request {
-	r := s.requests[id]
-	if r == nil {
-		return nil
-	}
-	view := &Request{ID: id, Owner: r.owner, Group: r.group, Mode: r.mode, Priority: r.priority, State: r.state, Submitted: r.submitted, Cause: r.cause}
-	if r.claim == nil {
+func (r *request) describe() *Request {
+	view := &Request{ID: r.id, Owner: r.owner, Group: r.group, Mode: r.mode, Priority: r.priority, State: r.state, Submitted: r.submitted, Cause: r.cause}
+	t := r.ticket
+	if t == nil {
 		return view
 	}
-	view.Bulk = r.ask.bulk
-	for _, j := range r.claim.jobs {
-		view.Jobs = append(view.Jobs, s.Job(j.id))
+	view.Bulk, view.Queue, view.ticket = r.ask.bulk, t.queue, t.sequence
+	for _, j := range t.jobs {
+		view.jobs = append(view.jobs, j.id)
 	}
-	if r.state == Pending {
-		view.Reason, view.Ask, view.Position = r.claim.reason, r.ask, r.position()
-		if r.claim.estimate != 0 {
-			view.EstimatedStart = max(r.claim.estimate, s.now.Unix())
-		}
-		if r.timer.isSet() {
-			view.Deadline = time.UnixMilli(r.timer.at)
-		}
+	if r.dataflow != nil {
+		view.dataflow = r.dataflow.id
+	}
+	if r.state != Pending {
+		return view
+	}
+	view.Ask, view.Held = r.ask, t.held
+	view.Position = Position{1, t.rank[0], t.rank[1], r.sequence}
+	if t.demand != nil {
+		view.Position, view.Reason = Position{2, 0, t.sequence, r.sequence}, string(t.demand.Reason())
+	}
+	if t.held {
+		view.Reason = ReasonHeld
+	}
+	if r.timer.IsSet() {
+		view.Deadline = time.UnixMilli(r.timer.At())
 	}
 	return view
 }
@@ -147,265 +153,51 @@ func (s *Scheduler) Request(id string) *Request {
 // The zero value comes before all.
 type Position [4]int64
 
-func (r *request) position() Position {
-	if c := r.claim; !c.ask.onWorkers() {
-		return Position{1, int64(-c.priority), c.sequence, r.sequence}
-	}
-	return Position{2, 0, r.claim.sequence, r.sequence}
-}
-
-// Waiting returns up to limit waiting requests after a position: those for jobspecs in the
-// queue's order, then those for workers.
-func (s *Scheduler) Waiting(after Position, limit int) []*Request {
-	var page []*Request
-	for _, line := range []*line{&s.queue.line, &s.fleet.line} {
-		for c := range line.all() {
-			for _, r := range c.sharers {
-				if len(page) == limit {
-					return page
-				}
-				if at := r.position(); slices.Compare(at[:], after[:]) > 0 {
-					page = append(page, s.Request(r.id))
-				}
-			}
-		}
-	}
-	return page
-}
-
-// Submit asks for a slot under the caller's id. The same content again is the same request.
-// One that can never be granted, or is immediate and does not fit, is an error and leaves nothing behind.
-type Submit struct {
-	Actor    Actor
-	ID       string
-	Ask      *Ask
-	Mode     Mode          // default: Queued
-	Timeout  time.Duration // 0 for the configured one
-	Priority int           // the higher goes first
-	Group    string        // the sharing group
-}
-
-const maxPriority = 1_000_000_000
-
-func (c Submit) apply(s *Scheduler, out *Outcome) error {
-	c.Mode = cmp.Or(c.Mode, Queued)
-	if err := c.check(); err != nil {
-		return err
-	}
-	digest := fmt.Sprintf("%s %s %d %d %s", c.Ask.digest, c.Mode, c.Timeout.Milliseconds(), c.Priority, c.Group)
-	if old := s.requests[c.ID]; old != nil {
-		if old.digest != "" && (old.owner != c.Actor.Name || old.digest != digest) {
-			return failf(DuplicateID, "request %q already exists, with another body, mode, timeout, priority, group or owner; use a new id", c.ID)
-		}
-		// Someone else's early cancel, an admin's aside, does not count.
-		if old.owner == c.Actor.Name || old.binding {
-			out.Request, out.Repeated = s.Request(c.ID), true
-			return nil
-		}
-	}
-	r := &request{id: c.ID, owner: c.Actor.Name, group: c.Group, mode: c.Mode, priority: c.Priority,
-		timeout: c.Timeout, digest: digest, ask: c.Ask}
-	if err := s.submit(r); err != nil {
-		return err
-	}
-	out.Request = s.Request(c.ID)
-	return nil
-}
-
-func (c Submit) check() error {
-	switch {
-	case c.Ask == nil:
-		return failf(Invalid, "the request asks for nothing")
-	case c.Mode != Immediate && c.Mode != Queued && c.Mode != Batch:
-		return failf(Invalid, "there is no mode %q; use immediate, queued or batch", c.Mode)
-	case c.Timeout < 0:
-		return failf(Invalid, "the timeout cannot be negative")
-	case c.Priority < -maxPriority || c.Priority > maxPriority:
-		return failf(Invalid, "the priority is from %d to %d", -maxPriority, maxPriority)
-	case c.Group != "" && c.Ask.bulk:
-		return failf(Invalid, "a bulk cannot be in a sharing group")
-	}
-	return cmp.Or(checkID("the request's id", c.ID), checkText("the group", c.Group, maxName))
-}
-
-func (s *Scheduler) submit(r *request) error {
-	r.sequence, r.submitted, r.state = s.counters.Sequence+1, s.now, Pending
-	if r.timeout == 0 && r.onBatchClock() {
-		r.timeout = s.config.BatchTimeout
-	}
-	r.timeout = max(cmp.Or(r.timeout, s.config.Timeout).Truncate(time.Millisecond), time.Millisecond) // as it is stored
-	c, err := s.claimToShare(r)
-	if err != nil {
-		return err
-	}
-	if c != nil && c.waits() && r.mode == Immediate {
-		return failf(NoResources, "the slot of group %q has not been granted yet", r.group)
-	}
-	fresh := c == nil
-	if fresh {
-		c = &claim{ask: r.ask, sequence: r.sequence, priority: r.priority}
-	}
-	if s.waiting >= s.config.MaxWaiting && r.mode != Immediate && c.waits() {
-		return failf(QueueFull, "the queue is at its limit of %d waiting requests", s.config.MaxWaiting)
-	}
-	c.sharers, r.claim = append(c.sharers, r), c
-	// admit does all that can fail, and returns the rest.
-	proceed := func() {}
-	if fresh && r.ask.onWorkers() {
-		proceed, err = s.admitToWorkers(c, r.mode)
-	} else if fresh {
-		proceed, err = s.admitToQueue(c, r.mode)
-	}
-	if err != nil {
-		return err
-	}
-	if early := s.requests[r.id]; early != nil {
-		s.forget(early)
-	}
-	s.counters.Sequence++
-	s.requests[r.id] = r
-	s.waiting++
-	if fresh {
-		s.offerToShare(c)
-	}
-	if proceed(); c.jobs != nil && r.state == Pending {
-		s.enter(r, Granted, "")
-		s.recountTasks(c)
-	} else if r.state == Pending {
-		s.enter(r, Pending, "")
-		s.startClock(r)
-	}
-	return nil
-}
-
-// startClock starts the clock of a request that has begun to wait.
-func (s *Scheduler) startClock(r *request) {
-	if c := r.claim; r.onBatchClock() && !c.batch {
-		var stuck bool
-		if c.batch = true; c.ask.onWorkers() {
-			stuck = !strategy.Fulfillable(s.snapshot(), s.appendDemands(nil, c))
-		} else {
-			if c.class.onClock++; c.class.onClock == 1 {
-				c.class.stuck = !s.fulfillable(c)
-			}
-			stuck = c.class.stuck
-		}
-		if stuck && c.stuck.IsZero() {
-			c.stuck = s.now
-		}
-	}
-	s.setDeadline(r)
-}
-
-// setDeadline sets or stops the clock of a waiting request.
-func (s *Scheduler) setDeadline(r *request) {
-	from := r.submitted
-	if r.onBatchClock() {
-		if r.claim.stuck.IsZero() {
-			s.timers.stop(&r.timer)
-			return
-		}
-		if r.claim.stuck.After(from) {
-			from = r.claim.stuck
-		}
-	}
-	s.timers.start(&r.timer, from.Add(r.timeout), func() { s.finish(r, TimedOut, "") })
-}
-
-// setFulfillable starts or resets the batch clock of a waiting claim.
-func (s *Scheduler) setFulfillable(c *claim, fulfillable bool) {
-	if fulfillable == c.stuck.IsZero() {
-		return
-	}
-	if c.stuck = s.now; fulfillable {
-		c.stuck = time.Time{}
-	}
-	for _, r := range c.sharers {
-		if r.onBatchClock() {
-			s.setDeadline(r)
-			s.touch(r)
-		}
+func (s *Scheduler) countWaiting(r *request, change int) {
+	s.waiting += change
+	s.waitingOf[r.owner] += change
+	if s.waitingOf[r.owner] == 0 {
+		delete(s.waitingOf, r.owner)
 	}
 }
 
 func (s *Scheduler) enter(r *request, state State, cause string) {
 	if r.state == Pending && state != Pending {
-		s.waiting--
+		s.countWaiting(r, -1)
 	}
 	r.state, r.cause = state, cause
-	s.timers.stop(&r.timer)
+	s.timers.Stop(&r.timer)
 	s.touch(r)
 	e := Event{Kind: KindOf(state), Request: r.id, Owner: r.owner, Cause: cause}
-	if r.claim != nil && r.claim.jobs != nil {
-		e.Job = r.claim.jobs[0].id
+	if r.ticket != nil && r.ticket.jobs != nil {
+		e.Job = r.ticket.jobs[0].id
 	}
 	s.emit(e)
 }
 
-// grant gives a claim the jobs that have been booked for it.
-func (s *Scheduler) grant(c *claim, jobs []*job) {
-	c.jobs = jobs
-	for _, r := range c.sharers {
-		s.enter(r, Granted, "")
-	}
-}
-
-// finish ends one request. Its claim goes with its last sharer.
+// finish ends one request. Its ticket goes with its last sharer.
 func (s *Scheduler) finish(r *request, state State, cause string) {
 	s.enter(r, state, cause)
-	c := r.claim
+	t := r.ticket
 	s.stopSharing(r)
-	if len(c.sharers) > 1 {
-		c.sharers = slices.DeleteFunc(c.sharers, func(other *request) bool { return other == r })
-		s.recountTasks(c)
+	if len(t.sharers) > 1 {
+		t.sharers = slices.DeleteFunc(t.sharers, func(other *request) bool { return other == r })
+		s.recountTasks(t)
+		s.republish(t)
 	} else {
-		s.endClaim(c, cause)
+		s.endTicket(t, cause)
 	}
 	d := r.dataflow
-	r.ask, r.claim, r.dataflow = nil, nil, nil
+	r.ask, r.ticket, r.dataflow = nil, nil, nil
 	s.remember(r, s.now.Add(s.config.Remember))
 	if d != nil {
 		s.failDataflow(d, strings.TrimSuffix(fmt.Sprintf("request %q is %s: %s", r.id, state, cause), ": "))
 	}
 }
 
-func (s *Scheduler) endClaim(c *claim, cause string) {
-	waited := c.waits()
-	c.ended = true
-	switch {
-	case waited && c.ask.onWorkers():
-		s.leaveWorkers()
-	case waited:
-		s.leaveQueue(c)
-		s.queue.replan = s.queue.replan || s.config.Queue == FCFS
-	}
-	for _, j := range c.jobs {
-		s.endJob(j, cause)
-	}
-	if c.flow != nil {
-		s.leaveFlow(c)
-	}
-}
-
-func (s *Scheduler) finishClaim(c *claim, state State, cause string) {
-	for _, r := range slices.Clone(c.sharers) {
-		s.finish(r, state, cause)
-	}
-}
-
-// failClaim ends the requests for what can never be granted. Batch requests are left to their
-// clock, as the machine may grow.
-func (s *Scheduler) failClaim(c *claim, cause string) {
-	for _, r := range slices.Clone(c.sharers) {
-		if r.mode != Batch {
-			s.finish(r, Failed, cause)
-		}
-	}
-}
-
 // remember keeps a finished request for a while, so that its id is not taken for a new one.
 func (s *Scheduler) remember(r *request, until time.Time) {
-	s.timers.start(&r.timer, until, func() { s.forget(r) })
+	s.timers.Start(&r.timer, until, func() { s.forget(r) })
 	s.finished = append(s.finished, r)
 	for len(s.finished) > 0 && (s.finished[0].removed || len(s.finished) > s.config.MaxWaiting) {
 		s.forget(s.finished[0])
@@ -417,7 +209,7 @@ func (s *Scheduler) forget(r *request) {
 	if !r.removed {
 		r.removed = true
 		delete(s.requests, r.id)
-		s.timers.stop(&r.timer)
+		s.timers.Stop(&r.timer)
 		s.touch(r)
 	}
 }
@@ -442,7 +234,7 @@ func (c Cancel) apply(s *Scheduler, out *Outcome) error {
 		s.requests[c.ID] = r
 		s.enter(r, Cancelled, c.Cause)
 		s.remember(r, s.now.Add(s.config.Remember))
-	case r.claim == nil:
+	case r.ticket == nil:
 		out.Repeated = true
 	case !c.Actor.Admin && c.Actor.Name != r.owner:
 		return c.Actor.mayChange(r.owner, fmt.Sprintf("request %q", c.ID))
@@ -451,7 +243,7 @@ func (c Cancel) apply(s *Scheduler, out *Outcome) error {
 	default:
 		s.cancel(r, c.Cause)
 	}
-	out.Request = s.Request(c.ID)
+	out.Request = r.describe()
 	return nil
 }
 

@@ -31,7 +31,7 @@ func TestAQueuedRequestTimesOutFromItsSubmission(t *testing.T) {
 	r.wait(time.Millisecond)
 	r.expect("b=timed_out")
 	r.cancel("a")
-	r.same("0", fmt.Sprint(r.Stats().Jobs))
+	r.same("0", fmt.Sprint(r.View().Stats().Jobs))
 	r.wait(5 * time.Minute)
 	r.expect("a=none b=none")
 }
@@ -71,13 +71,13 @@ func TestABulkIsGrantedWholeOrNotAtAll(t *testing.T) {
 	r.submit("two", cores(1, 200))
 	x := r.submit("x", bulkOf(cores(1, 50), cores(2, 50)), within(time.Second))
 	r.submit("y", bulkOf(cores(2, 50), cores(1, 50)))
-	r.same(fmt.Sprint("2 ", epoch+200), fmt.Sprint(r.Stats().Jobs, x.EstimatedStart))
+	r.same(fmt.Sprint("2 ", epoch+200), fmt.Sprint(r.View().Stats().Jobs, x.EstimatedStart))
 	r.wait(100 * time.Second) // it is fulfillable, so its clock does not run
 	r.cancel("one")
 	r.expect("x=pending y=pending")
 	r.cancel("two")
 	r.expect("x=granted y=pending")
-	r.do(EndJob{ID: r.Request("x").Jobs[1].ID})
+	r.do(EndJob{ID: r.View().Request("x").Jobs[1].ID})
 	r.expect("x=released y=granted")
 }
 
@@ -94,7 +94,7 @@ func TestABulkFitsWhereverItsHardestMembersStand(t *testing.T) {
 	}
 }
 
-func TestATightBulkOnAnIdleMachineIsGrantedOrTimesOut(t *testing.T) {
+func TestATightBulkOnAnIdleMachineIsGranted(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	ends := map[State]int{}
 	for round := range 300 {
@@ -113,9 +113,9 @@ func TestATightBulkOnAnIdleMachineIsGrantedOrTimesOut(t *testing.T) {
 		rng.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 		r.submit("a", bulkOf(members...), within(time.Second))
 		r.wait(2 * time.Second)
-		ends[r.Request("a").State]++
+		ends[r.View().Request("a").State]++
 	}
-	if ends[Granted] == 0 || ends[Granted]+ends[TimedOut] != 300 {
+	if ends[Granted] != 300 {
 		t.Errorf("the bulks ended as %v", ends)
 	}
 }
@@ -149,7 +149,7 @@ func TestASharedSlotGoesWithItsLastTask(t *testing.T) {
 	r.do(Cancel{ID: "a0", Group: "g", Cause: "task failed"})
 	r.cancel("a1")
 	r.expect("a0=released b0=granted a1=cancelled b1=pending")
-	r.same("task failed", r.Request("a0").Cause)
+	r.same("task failed", r.View().Request("a0").Cause)
 	r.cancel("b0")
 	r.expect("b1=granted")
 }
@@ -158,7 +158,7 @@ func TestRaces(t *testing.T) {
 	for name, race := range map[string]func(r *rig){
 		"cancel, then grant": func(r *rig) {
 			r.submit("c", cores(1, 60))
-			r.do(Together{Cancel{ID: "b"}, Cancel{ID: "a"}})
+			r.together(Cancel{ID: "b"}, Cancel{ID: "a"})
 			r.expect("b=cancelled c=granted")
 		},
 		"grant, then cancel": func(r *rig) {
@@ -186,7 +186,7 @@ func TestRaces(t *testing.T) {
 			r.cancel("a")
 			r.cancel("b")
 			r.restart()
-			r.same("cancelled changed my mind", fmt.Sprint(r.submit("late", cores(1, 60)).State, " ", r.Request("late").Cause))
+			r.same("cancelled changed my mind", fmt.Sprint(r.submit("late", cores(1, 60)).State, " ", r.View().Request("late").Cause))
 			r.wait(5 * time.Minute)
 			r.same("granted", string(r.submit("late", cores(1, 60)).State))
 		},
@@ -201,7 +201,7 @@ func TestRaces(t *testing.T) {
 		"one id twice": func(r *rig) {
 			r.same("true", fmt.Sprint(r.do(Submit{ID: "b", Ask: r.ask(cores(1, 60)), Timeout: 10 * time.Second}).Repeated))
 			r.fails(Submit{ID: "b", Ask: r.ask(cores(1, 61)), Timeout: 10 * time.Second}, DuplicateID)
-			r.same("1", fmt.Sprint(r.Stats().Waiting))
+			r.same("1", fmt.Sprint(r.View().Stats().Waiting))
 		},
 		"a second cancel": func(r *rig) {
 			r.cancel("b")

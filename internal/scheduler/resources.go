@@ -9,17 +9,14 @@ import (
 	"github.com/slotwise/slotwise/graph/jgf"
 	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/planning"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/traverser"
 )
 
 // Find returns the vertices for which an expression of the REPL's find holds.
 func (s *Scheduler) Find(expression string) (*traverser.Allocation, error) {
-	var marks []int64
-	for _, c := range s.pencilledClaims() {
-		marks = append(marks, c.pencil...)
-	}
-	defer s.lift(marks)()
-	found, err := s.machine.Find(expression)
+	found, err := s.machine.Traverser.Find(expression)
 	if err != nil {
 		return nil, &Error{Invalid, err}
 	}
@@ -113,20 +110,16 @@ func (c ChangeResources) apply(s *Scheduler, _ *Outcome) error {
 		}
 		s.touch(vertexRecord(v))
 	}
-	s.machineChanged(len(keys) > 0)
+	s.machineChanged()
 	return nil
 }
 
-// machineChanged has the queue planned anew. With reshaped, some requests may never fit again.
-func (s *Scheduler) machineChanged(reshaped bool) {
+// machineChanged has all that waits look again. A reservation that has lost nothing stays where it is.
+func (s *Scheduler) machineChanged() {
 	s.emit(Event{Kind: ResourcesChanged})
-	q := &s.queue
-	s.eraseAll()
-	if reshaped {
-		s.failImpossible()
-	}
-	s.rouseAll()
-	q.replan, q.rejudge, q.changed = true, true, true
+	s.queue.Changed()
+	s.batch.outdate()
+	s.findStranded()
 }
 
 // Grow merges a JGF document into the machine, as the REPL's attach does.
@@ -176,17 +169,9 @@ func (c Shrink) apply(s *Scheduler, _ *Outcome) error {
 }
 
 func (s *Scheduler) setGraph(g *graph.Graph, removed map[graph.Vertex]bool) error {
-	var hit, others []*job
-	for _, id := range s.jobs.order {
-		if j := s.jobs.byID[id]; j == nil || j.slot != nil {
-			continue
-		} else if a, _ := s.machine.Job(id); len(removed) > 0 && touchesAny(a, removed) {
-			hit = append(hit, j)
-		} else {
-			others = append(others, j)
-		}
-	}
-	if err := s.machine.SetGraph(g); err != nil {
+	lostRanks := ranksAtOrAbove(s.Edges(), s.Graph(), removed)
+	changed, err := s.machine.Regraph(g)
+	if err != nil {
 		return &Error{Invalid, err}
 	}
 	s.touch(graphRecord{})
@@ -195,31 +180,50 @@ func (s *Scheduler) setGraph(g *graph.Graph, removed map[graph.Vertex]bool) erro
 			s.touch(vertexRecord(v))
 		}
 	}
-	// A saved job that holds a node whole would, once restored, hold what has grown in it too.
-	for _, j := range slices.Concat(others, hit) {
-		s.touch(j)
-	}
-	for _, j := range hit {
-		const cause = "its resources were removed from the machine"
-		if a, _ := s.machine.Job(j.id); a != nil && !j.ended {
-			s.emit(Event{Kind: JobChanged, Job: j.id, Owner: j.owner, Cause: "some of " + cause})
-		} else if !j.ended {
-			s.dropJob(j, Lost, cause)
+	// A stored placement is read on the new graph, which must have all that it names, released or not.
+	for _, id := range slices.Sorted(maps.Keys(s.released)) {
+		released, _ := releasedBy(s.jobs[id].amendments) // they have been read before
+		if slices.ContainsFunc(lostRanks, released.Has) {
+			s.rewrite(s.jobs[id])
 		}
 	}
-	s.machineChanged(true)
+	for _, change := range changed {
+		s.followGraph(change)
+	}
+	s.machineChanged()
+	if len(removed) > 0 {
+		s.failImpossible()
+	}
 	return nil
 }
 
-func touchesAny(a *traverser.Allocation, vertices map[graph.Vertex]bool) bool {
-	for p := range a.Picks() {
-		for i := range graph.Vertex(p.Count) {
-			if vertices[p.Vertex+i] {
-				return true
-			}
+func ranksAtOrAbove(edges *graph.Subsystem, g *graph.Graph, vertices map[graph.Vertex]bool) (ranks []int64) {
+	seen := map[graph.Vertex]bool{}
+	for todo := slices.Collect(maps.Keys(vertices)); len(todo) > 0; todo = todo[1:] {
+		if v := todo[0]; !seen[v] {
+			seen[v] = true
+			ranks, todo = append(ranks, g.Rank(v)), append(todo, edges.Parents(v)...)
 		}
 	}
-	return false
+	return slices.Compact(slices.Sorted(slices.Values(ranks)))
+}
+
+func (s *Scheduler) followGraph(change planning.Change) {
+	const cause = "its resources were removed from the machine"
+	j := s.jobs[change.Job]
+	if j == nil {
+		return // it is a reservation of the queue's, or has ended with its bulk
+	}
+	a, _ := s.machine.Job(j.id)
+	if a == nil {
+		s.dropJob(j, Lost, cause)
+		return
+	}
+	s.rewrite(j)
+	if change.Lost {
+		s.machine.Accounts.Charge(j.id, j.owner, machine.Held(a))
+		s.emit(Event{Kind: JobChanged, Job: j.id, Owner: j.owner, Cause: "some of " + cause})
+	}
 }
 
 // Usage returns what each type at and below a vertex is doing. What the queue policy keeps for

@@ -15,9 +15,12 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/graphcodec"
+	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/scheduler/fleet"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
-	"github.com/slotwise/slotwise/slots"
 )
 
 // ErrEmpty is Restore's error for a store that holds nothing. Start it with New.
@@ -28,16 +31,20 @@ func (s *Scheduler) Origin() string { return s.origin }
 
 // contents is a store's records, by what follows the prefixes of their keys.
 type contents struct {
-	records   int
-	origin    string
-	graph     []byte
-	counters  counters
-	vertices  map[string]*vertexJSON
-	jobs      map[string]*jobJSON
-	keys      map[string]*keyJSON
-	requests  map[string]*requestJSON
-	workers   map[string]*workerJSON
-	dataflows map[string]*dataflowJSON
+	records    int
+	origin     string
+	graph      []byte
+	counters   counters
+	vertices   map[string]*vertexJSON
+	jobs       map[string]*jobJSON
+	amendments map[string]*amendmentJSON
+	keys       map[string]*keyJSON
+	requests   map[string]*requestJSON
+	workers    map[string]*workerJSON
+	dataflows  map[string]*dataflowJSON
+
+	amended map[string][]amendmentJSON // by job
+	doomed  []doomed
 }
 
 func (c *contents) read(key string, value []byte) error {
@@ -54,6 +61,8 @@ func (c *contents) read(key string, value []byte) error {
 		return get(&c.vertices, name, value)
 	case prefix+"/" == jobPrefix:
 		return get(&c.jobs, name, value)
+	case prefix+"/" == amendmentPrefix:
+		return get(&c.amendments, name, value)
 	case prefix+"/" == keyPrefix:
 		return get(&c.keys, name, value)
 	case prefix+"/" == requestPrefix:
@@ -100,27 +109,28 @@ func Restore(load func(visit func(key string, value []byte) error) error, config
 		return nil, err
 	}
 	s.origin, s.counters, s.now = c.origin, c.counters, time.UnixMilli(c.counters.Now)
-	s.resumed = time.UnixMilli(now.UnixMilli())
-	s.machine.Advance(s.now.Unix())
+	s.machine.LastJob, s.resumed = c.counters.Job, time.UnixMilli(now.UnixMilli())
 	s.restoreWorkers(c.workers, now)
-	for _, step := range []func(*contents) error{s.restoreVertices, s.restoreJobs, s.restoreRequests} {
+	for _, step := range []func(*contents) error{s.applyAmendments, s.restoreVertices, s.restoreJobs, s.restoreRequests} {
 		if err := step(&c); err != nil {
 			return nil, fmt.Errorf("%w: %v", store.ErrDamaged, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.keys)) {
 		key := &usedKey{name: name, digest: c.keys[name].Digest, job: c.keys[name].Job}
-		if s.keys[name] = key; s.jobs.byID[key.job] != nil {
-			s.jobs.byID[key.job].key = key
+		s.keys[name] = key
+		if s.jobs[key.job] != nil {
+			s.jobs[key.job].key = key
 		} else {
 			s.expireKey(key, time.UnixMilli(c.keys[name].Expiry))
 		}
 	}
-	s.journal.changed, s.journal.listed = nil, nil // all of that is stored already
+	s.flush() // all of that is stored already
+	// What follows is new, and is stored with the first command.
+	s.startClocks(&c)
+	s.findStranded()
 	s.failImpossible()
-	s.queue.sweepNow()
-	s.queue.restored = true
-	s.queue.replan, s.queue.rejudge, s.fleet.whole = true, true, true
+	s.queue.Changed()
 	return s, nil
 }
 
@@ -128,9 +138,8 @@ func (s *Scheduler) restoreWorkers(stored map[string]*workerJSON, now time.Time)
 	ids := slices.SortedFunc(maps.Keys(stored), func(a, b string) int { return cmp.Compare(stored[a].Sequence, stored[b].Sequence) })
 	for _, id := range ids {
 		r := stored[id]
-		s.addWorker(&worker{owner: r.Owner, sequence: r.Sequence, idleSince: time.UnixMilli(r.IdleSince), Worker: slots.Worker{
-			ID: id, Type: r.Type, State: r.State, Blocked: r.Blocked, Total: r.Total, DefaultSlots: r.DefaultSlots, Place: r.Place,
-		}}, now)
+		s.fleet.RestoreWorker(&Worker{ID: id, Owner: r.Owner, Sequence: r.Sequence, Type: r.Type, State: r.State, Blocked: r.Blocked,
+			Total: r.Total, DefaultSlots: r.DefaultSlots, Place: r.Place, IdleSince: fromMillis(r.IdleSince)}, now)
 	}
 }
 
@@ -154,114 +163,96 @@ func (s *Scheduler) restoreVertices(c *contents) error {
 	return nil
 }
 
+// applyAmendments brings each placement up to date by itself, while the machine is still empty:
+// what a job has released may be another's by now.
+func (s *Scheduler) applyAmendments(c *contents) error {
+	c.amended = map[string][]amendmentJSON{}
+	for _, name := range slices.Sorted(maps.Keys(c.amendments)) {
+		job, _, _ := strings.Cut(name, "/")
+		c.amended[job] = append(c.amended[job], *c.amendments[name])
+	}
+	const scratch = 1
+	for name, amendments := range c.amended {
+		stored := c.jobs[name]
+		if stored == nil {
+			return fmt.Errorf("there are amendments, but no job %q", name)
+		}
+		var end int64
+		for _, a := range amendments {
+			end = cmp.Or(a.End, end)
+		}
+		ranks, err := releasedBy(amendments)
+		if err = cmp.Or(err, s.machine.RestoreJob(scratch, stored.Placement)); err == nil && ranks.Len() > 0 {
+			err = s.machine.ReleaseRanks(scratch, ranks)
+		}
+		if end != 0 {
+			s.machine.ForceEnd(scratch, end)
+		}
+		if err == nil {
+			stored.Placement, err = s.machine.SaveJob(nil, scratch)
+		}
+		if err != nil {
+			return fmt.Errorf("job %q: %w", name, err)
+		}
+		s.machine.End(scratch)
+	}
+	return nil
+}
+
+func releasedBy(amendments []amendmentJSON) (idset.Set, error) {
+	var ranks []int64
+	for _, a := range amendments {
+		set, err := idset.Parse(a.Released)
+		if err != nil || set.Len() > int64(graph.DefaultLimits().Vertices) {
+			return set, fmt.Errorf("%q is not a set of ranks", text.Excerpt(a.Released))
+		}
+		ranks = slices.AppendSeq(ranks, set.All())
+	}
+	return idset.Of(ranks...), nil
+}
+
+// storedLimits let anything be read again: it was within the limits of its day.
+var storedLimits = jobspec.Limits{Bytes: math.MaxInt32, Levels: 1000, Requests: math.MaxInt32}
+
 func (s *Scheduler) restoreJobs(c *contents) error {
+	s.machine.Advance(s.now.Unix())
 	for _, name := range slices.Sorted(maps.Keys(c.jobs)) {
 		stored := c.jobs[name]
 		id, err := strconv.ParseInt(name, 10, 64)
 		if err != nil || id < 1 || id > s.counters.Job {
 			return fmt.Errorf("%q is not the id of a job", name)
 		}
-		j := &job{id: id, owner: stored.Owner}
-		s.jobs.add(j)
-		if stored.Slot == nil {
-			if err := s.machine.RestoreJob(id, stored.Placement); err != nil {
-				return err
-			}
-			s.watchJob(j)
-			continue
+		j := &job{id: id, owner: stored.Owner, since: stored.Since, source: stored.Jobspec, amendments: c.amended[name]}
+		if stored.Slot != nil {
+			j.slot = &fleet.Slot{Cut: *stored.Slot, Job: id}
+			s.machine.Accounts.Charge(id, j.owner, machine.Amounts(j.slot.Profile))
+		} else if err := s.machine.RestoreJob(id, stored.Placement); err != nil {
+			return err
+		} else {
+			a, _ := s.machine.Job(id)
+			s.machine.Accounts.Charge(id, j.owner, machine.Held(a))
 		}
-		w := s.fleet.workers[stored.Slot.Worker]
-		if w == nil || w.State != slots.WorkerRegistered {
-			return fmt.Errorf("job %d is on worker %q, which is not registered", id, stored.Slot.Worker)
+		if j.source != nil {
+			j.spec = s.reread(j.source)
 		}
-		j.slot = &workerSlot{*stored.Slot, stored.Since, w}
-		if err := s.bookSlot(id, w, j.slot.Profile); err != nil {
-			return fmt.Errorf("job %d: %w", id, err)
+		if slices.ContainsFunc(j.amendments, func(a amendmentJSON) bool { return a.Released != "" }) {
+			s.released[id] = true
 		}
+		s.listJob(j)
+		s.journal.note(j, false)
 	}
 	return nil
 }
 
-func (s *Scheduler) restoreRequests(c *contents) error {
-	for _, id := range slices.Sorted(maps.Keys(c.dataflows)) {
-		stored := c.dataflows[id]
-		d := &dataflow{id: id, stored: *stored, index: map[string]int{}}
-		for i, slot := range stored.Slots {
-			d.index[slot.Request] = i
-		}
-		if s.fleet.dataflows[id] = d; stored.Failure != "" {
-			s.expireDataflow(d)
-		}
+// reread returns a reservation's jobspec. If its text no longer reads, or its queue is gone, it just cannot move.
+func (s *Scheduler) reread(source []byte) *jobspec.Jobspec {
+	ask, err := ParseAsk(source, storedLimits)
+	if err != nil || ask.Spec() == nil {
+		return nil
 	}
-	ids := slices.SortedFunc(maps.Keys(c.requests), func(a, b string) int {
-		x, y := c.requests[a], c.requests[b]
-		return cmp.Or(cmp.Compare(x.Expiry, y.Expiry), cmp.Compare(x.Claim, y.Claim), cmp.Compare(x.Sequence, y.Sequence), cmp.Compare(a, b))
-	})
-	asks := map[string]*Ask{} // many requests are the same
-	var last *claim
-	for _, id := range ids {
-		stored := c.requests[id]
-		r := &request{id: id, owner: stored.Owner, group: stored.Group, mode: stored.Mode, priority: stored.Priority,
-			timeout: time.Duration(stored.Timeout) * time.Millisecond, digest: stored.Digest, binding: stored.Binding, sequence: stored.Sequence,
-			submitted: time.UnixMilli(stored.Submitted), state: stored.State, cause: stored.Cause, dataflow: s.fleet.dataflows[stored.Dataflow]}
-		if s.requests[id] = r; r.state != Pending && r.state != Granted {
-			s.remember(r, time.UnixMilli(stored.Expiry))
-			continue
-		}
-		if r.ask = asks[string(stored.Ask)]; r.ask == nil {
-			// It was within the limits of its day.
-			var err error
-			if r.ask, err = ParseAsk(stored.Ask, jobspec.Limits{Bytes: math.MaxInt32, Levels: 1000, Requests: math.MaxInt32}); err != nil {
-				return fmt.Errorf("request %q: %w", id, err)
-			}
-			asks[string(stored.Ask)] = r.ask
-		}
-		if last != nil && last.sequence == stored.Claim {
-			last.sharers, r.claim = append(last.sharers, r), last
-			s.recountTasks(last)
-		} else if err := s.restoreClaim(r, stored); err != nil {
-			return fmt.Errorf("request %q: %w", id, err)
-		}
-		if last = r.claim; r.state == Pending {
-			if s.waiting++; r.onBatchClock() && stored.Stuck != 0 {
-				last.stuck = time.UnixMilli(stored.Stuck)
-			}
-			s.startClock(r)
-		}
+	terms, err := s.termsOf(application{specs: ask.specs()})
+	if err != nil {
+		return nil
 	}
-	for _, id := range s.jobs.order {
-		if j := s.jobs.byID[id]; j.slot != nil && j.claim == nil {
-			return fmt.Errorf("no request has the slot of job %d", id)
-		}
-	}
-	return nil
-}
-
-func (s *Scheduler) restoreClaim(r *request, stored *requestJSON) error {
-	c := &claim{sharers: []*request{r}, ask: r.ask, sequence: stored.Claim, priority: stored.ClaimPriority}
-	r.claim = c
-	s.offerToShare(c)
-	if r.ask.onWorkers() {
-		c.flow = s.flowOf(c)
-		s.joinFlow(c)
-	}
-	switch {
-	case r.state == Granted && len(stored.Jobs) != len(r.ask.members):
-		return errors.New("it is granted, but lacks its jobs")
-	case r.state == Pending && r.ask.onWorkers():
-		s.waitForWorkers(c)
-	case r.state == Pending:
-		s.classify(c)
-		s.enqueue(c)
-	}
-	for index, id := range stored.Jobs {
-		j := s.jobs.byID[id]
-		if j == nil || j.claim != nil || (j.slot != nil) != r.ask.onWorkers() || r.state != Granted {
-			return fmt.Errorf("job %d is missing, or is not its own", id)
-		}
-		if j.claim, c.jobs = c, append(c.jobs, j); j.slot != nil {
-			s.holdSlot(j, index)
-		}
-	}
-	return nil
+	return terms.need.Members[0].Spec
 }

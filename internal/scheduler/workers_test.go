@@ -34,7 +34,7 @@ func (r *rig) register(id string, total int64) *Worker {
 
 func (r *rig) workers() string {
 	var all []string
-	for _, w := range r.Workers(0, -1) {
+	for _, w := range r.View().Workers(0, -1) {
 		all = append(all, fmt.Sprintf("%s:%s:%d", w.ID, w.State, w.Free[slots.CPUMilli]))
 	}
 	return strings.Join(all, " ")
@@ -77,7 +77,7 @@ func TestWorkersStartOnDemandAndStopWhenIdle(t *testing.T) {
 	r.same("failed", string(r.submit("huge", profile(5)).State))
 	r.same(ReasonWorker, r.submit("a", profile(3)).Reason)
 	r.same(ReasonAtMax, r.submit("b", profile(3), within(10*time.Second)).Reason)
-	id := r.Workers(0, 1)[0].ID
+	id := r.View().Workers(0, 1)[0].ID
 	r.restart()
 	r.fails(RegisterWorker{ID: id, Total: cpu(9)}, DuplicateID)
 	r.register(id, 4)
@@ -92,29 +92,29 @@ func TestWorkersStartOnDemandAndStopWhenIdle(t *testing.T) {
 	r.submit("c", profile(1))
 	r.expect("c=pending") // a draining worker takes no slots
 	r.do(RemoveWorker{ID: id})
-	r.same("1", fmt.Sprint(r.Stats().Workers))
+	r.same("1", fmt.Sprint(r.View().Stats().Workers))
 }
 
 func TestAWorkerThatNobodyWaitsForIsCalledOff(t *testing.T) {
 	r := withWorkers(t, catalogue(slots.Snapshot{}))
 	r.submit("a", profile(3), within(time.Second))
 	r.wait(time.Second)
-	r.same("draining", string(r.register(r.Workers(0, 1)[0].ID, 4).State))
+	r.same("draining", string(r.register(r.View().Workers(0, 1)[0].ID, 4).State))
 }
 
 func TestFailedStartsAreRetriedAndSlowed(t *testing.T) {
 	r := withWorkers(t, catalogue(slots.Snapshot{}))
 	deadline := r.submit("a", profile(3)).Deadline
-	first := r.Workers(0, 1)[0].ID
+	first := r.View().Workers(0, 1)[0].ID
 	r.wait(5 * time.Minute)
-	r.same("true", fmt.Sprint(r.Worker(first) == nil))
+	r.same("true", fmt.Sprint(r.View().Worker(first) == nil))
 	for range 9 {
-		r.do(RemoveWorker{Actor: admin, ID: r.Workers(0, 1)[0].ID, Cause: "no such program"})
+		r.do(RemoveWorker{Actor: admin, ID: r.View().Workers(0, 1)[0].ID, Cause: "no such program"})
 	}
 	r.wait(3*time.Second - time.Millisecond)
 	r.same("", r.workers())
 	r.wait(time.Millisecond)
-	r.same("1 true", fmt.Sprint(r.Stats().Workers, r.Request("a").Deadline.Equal(deadline)))
+	r.same("1 true", fmt.Sprint(r.View().Stats().Workers, r.View().Request("a").Deadline.Equal(deadline)))
 }
 
 func TestASilentWorkerIsLost(t *testing.T) {
@@ -164,7 +164,7 @@ func TestTheGates(t *testing.T) {
 	r.submit("b", profile(1, `"job": "j"`))
 	r.submit("c", profile(1, `"job": "j"`))
 	r.wait(19 * time.Millisecond)
-	r.same(ReasonGathering, r.Request("a").Reason)
+	r.same(ReasonGathering, r.View().Request("a").Reason)
 	r.wait(time.Second)
 	r.expect("a=pending b=pending c=pending") // only two fit
 	r.cancel("c")
@@ -184,7 +184,7 @@ func TestADataflowOutlivesAWorker(t *testing.T) {
 	start := StartDataflow{ID: "d", Digest: "x", Slots: []DataflowSlot{{Load: 3}, {Load: 3}, {Load: 1}, {Load: 1}}}
 	r.do(start)
 	r.wait(time.Second)
-	describe := func() string { return fmt.Sprint(r.Dataflow("d").State, r.Dataflow("d").Workers) }
+	describe := func() string { return fmt.Sprint(r.View().Dataflow("d").State, r.View().Dataflow("d").Workers) }
 	r.same("granted[w0 w1 w0 w1]", describe())
 	r.same("true", fmt.Sprint(r.do(start).Repeated))
 	r.restart()
@@ -237,7 +237,7 @@ func TestWhatAFailedDataflowFreesIsUsed(t *testing.T) {
 	r.expect("other=granted")
 	r.restart()
 	r.wait(5 * time.Minute)
-	r.same("[]", fmt.Sprint(r.DataflowIDs()))
+	r.same("[]", fmt.Sprint(r.View().DataflowIDs()))
 }
 
 // counting is first_fit, and counts the demands that it is shown.
@@ -269,7 +269,7 @@ func TestALongLineIsNotDecidedAtEveryCommand(t *testing.T) {
 	r.expect("fits=granted")
 	r.cancel("a")
 	r.submit("young", profile(2))
-	if shown > 2*shortLine {
+	if shown > 128 {
 		t.Errorf("three commands showed the strategy %d demands", shown)
 	}
 	r.wait(time.Second)

@@ -35,11 +35,11 @@ func (b backend) Submit(ctx context.Context, s futures.Submission) (status, erro
 }
 
 func (b backend) Status(ctx context.Context, id string) (status, error) {
-	var r *scheduler.Request
-	if err := b.service.Read(ctx, func(s *scheduler.Scheduler) { r = s.Request(id) }); err != nil {
+	view, err := b.service.View(ctx)
+	if err != nil {
 		return status{}, b.errorOf(err)
 	}
-	return statusOf(r)
+	return statusOf(view.Request(id))
 }
 
 func (b backend) Cancel(ctx context.Context, id, group, cause string) error {
@@ -48,10 +48,11 @@ func (b backend) Cancel(ctx context.Context, id, group, cause string) error {
 }
 
 func (b backend) Watch(ctx context.Context, entered func(id, state string), resumed func()) error {
-	var last int64
-	if err := b.service.Read(ctx, func(s *scheduler.Scheduler) { last = s.LastEvent() }); err != nil {
+	view, err := b.service.View(ctx)
+	if err != nil {
 		return b.errorOf(err)
 	}
+	last := view.LastEvent()
 	resumed()
 	for {
 		events, missed, err := b.service.Events(ctx, last)
@@ -98,7 +99,7 @@ func statusOf(r *scheduler.Request) (status, error) {
 		if job.Slot != nil {
 			continue
 		}
-		if documents[i], err = writer.Append(nil, job.Allocation); err != nil {
+		if documents[i], err = writer.Append(nil, job.Resources()); err != nil {
 			return status{}, err
 		}
 	}

@@ -109,19 +109,19 @@ func TestWriteFixture(t *testing.T) {
 
 func describe(s *scheduler.Scheduler) (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	for _, j := range s.Jobs(0, 100) {
+	for _, j := range s.View().Jobs(0, 100) {
 		add("job %d of %s %q: %s from %+d, bounded %v", j.ID, j.Owner, j.Request, j.Status, j.Start-fixtureTime.Unix(), j.End != 0)
 	}
 	for _, id := range []string{"granted", "bulk", "waiting", "cancelled", "slot"} {
-		if r := s.Request(id); r != nil {
+		if r := s.View().Request(id); r != nil {
 			add("request %s: %s %q, priority %d, %d jobs", id, r.State, r.Cause, r.Priority, len(r.Jobs))
 		}
 	}
-	for _, w := range s.Workers(0, 100) {
+	for _, w := range s.View().Workers(0, 100) {
 		add("worker %s at %v: %s, free %v of %v, jobs %v", w.ID, w.Place, w.State, w.Free, w.Total, w.Jobs)
 	}
-	for _, id := range s.DataflowIDs() {
-		d := s.Dataflow(id)
+	for _, id := range s.View().DataflowIDs() {
+		d := s.View().Dataflow(id)
 		add("dataflow %s: %s, %v on %v", id, d.State, d.Slots[0].Tasks, d.Workers)
 	}
 	return lines

@@ -162,9 +162,11 @@ func (m *manager) remove(ctx context.Context, w Worker, cause string) {
 		return r
 	}, cause[:min(len(cause), longestCause)])
 	_ = m.retryWhileUnavailable(ctx, func() error {
-		var listed *scheduler.Worker
-		err := m.svc.Read(ctx, func(s *scheduler.Scheduler) { listed = s.Worker(w.ID) })
-		if err == nil && listed != nil && listed.Type == w.Type { // a worker of another type merely reuses the id
+		view, err := m.svc.View(ctx)
+		if err != nil {
+			return err
+		}
+		if listed := view.Worker(w.ID); listed != nil && listed.Type == w.Type { // a worker of another type merely reuses the id
 			_, err = m.svc.Do(ctx, scheduler.RemoveWorker{Actor: scheduler.Actor{Admin: true}, ID: w.ID, Cause: cause})
 		}
 		return err

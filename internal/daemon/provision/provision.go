@@ -149,10 +149,11 @@ func (m *manager) forget(w Worker) {
 func (m *manager) reconcile(ctx context.Context, first bool) (seen int64, err error) {
 	var workers []*scheduler.Worker
 	if err := m.retryWhileUnavailable(ctx, func() error {
-		return m.svc.Read(ctx, func(s *scheduler.Scheduler) {
-			workers = s.Workers(0, math.MaxInt)
-			seen = s.LastEvent()
-		})
+		view, err := m.svc.View(ctx)
+		if err == nil {
+			workers, seen = view.Workers(0, math.MaxInt), view.LastEvent()
+		}
+		return err
 	}); err != nil {
 		return 0, err
 	}

@@ -128,7 +128,7 @@ func (s *site) expect(want ...string) {
 }
 
 func (s *site) workers() (n int) {
-	check(s, s.svc.Read(s.Context(), func(s *scheduler.Scheduler) { n = s.Stats().Workers }))
+	check(s, s.svc.Read(s.Context(), func(s *scheduler.Scheduler) { n = s.View().Stats().Workers }))
 	return n
 }
 
@@ -242,11 +242,12 @@ func TestMissedEventsAreMadeUpFor(t *testing.T) {
 		s.lead(Options{})
 		s.expect("start w-1")
 		s.do(scheduler.RegisterWorker{ID: "own", Total: slots.Profile{"gpu": 1}})
-		flood := scheduler.Together{scheduler.RemoveWorker{Actor: admin, ID: "w-1"}}
+		flood := []scheduler.Command{scheduler.RemoveWorker{Actor: admin, ID: "w-1"}}
 		for range 20_000 {
 			flood = append(flood, scheduler.BlockWorker{Actor: admin, ID: "own", Blocked: true})
 		}
-		s.do(flood)
+		_, errs, err := s.svc.DoAll(s.Context(), flood...)
+		check(s, errors.Join(append(errs, err)...))
 		s.expect("start w-3", "stop w-1")
 	})
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"time"
 
 	"github.com/slotwise/slotwise/internal/scheduler"
@@ -20,7 +21,7 @@ func (a *alarm) clear() {
 	}
 }
 
-// setAlarm only ever moves the alarm forward: a tick too many costs less than a new timer for each command.
+// setAlarm needs the turn and the lock. It only ever moves the alarm forward: a tick too many costs less than a new timer for each command.
 func (s *Service) setAlarm() {
 	at, ok := s.state.Next()
 	if !ok {
@@ -40,9 +41,21 @@ func (s *Service) setAlarm() {
 
 func (s *Service) tick() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.refusal == nil {
-		s.alarm.clear()
-		_, _ = s.apply(s.options.Clock.Now(), scheduler.Tick{}) // only a fault fails it, and apply deals with that
+	s.alarm.clear()
+	s.mu.Unlock()
+	s.tickAt(s.catchUp)
+}
+
+// tickAt lets time pass. It reports whether that changed anything, and returns the batch that has it.
+func (s *Service) tickAt(now func(*scheduler.Scheduler) time.Time) (b *batch, changed bool) {
+	b, err := s.takeTurn(s.life, func(state *scheduler.Scheduler) scheduler.Effects {
+		_, _, effects := state.ApplyAll(now(state))
+		changed = len(effects.Changes) > 0
+		return effects
+	})
+	// Any other failure has given the state up, and the one that follows it sets its own alarm.
+	if errors.Is(err, ErrOverloaded) {
+		s.options.Clock.At(s.options.Clock.Now().Add(firstPause), s.tick)
 	}
+	return b, changed || err != nil
 }

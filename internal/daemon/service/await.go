@@ -28,11 +28,10 @@ func (s *Service) notifyWatches(events []scheduler.Event) {
 // nil for one that is unknown. An error wraps [ErrUnavailable].
 func (s *Service) Await(ctx context.Context, requestID string) (*scheduler.Request, error) {
 	for {
-		var request *scheduler.Request
 		var w *watch
 		// The answer is wanted even after ctx has ended.
-		err := s.Read(context.WithoutCancel(ctx), func(state *scheduler.Scheduler) {
-			if request = state.Request(requestID); request != nil && request.State == scheduler.Pending && ctx.Err() == nil {
+		view, err := s.look(context.WithoutCancel(ctx), func(view *scheduler.View) {
+			if request := view.Request(requestID); request != nil && request.State == scheduler.Pending && ctx.Err() == nil {
 				w = s.joinWatch(requestID)
 			}
 		})
@@ -50,7 +49,7 @@ func (s *Service) Await(ctx context.Context, requestID string) (*scheduler.Reque
 			return nil, err
 		}
 		if w == nil {
-			return request, nil
+			return view.Request(requestID), nil
 		}
 	}
 }
@@ -72,4 +71,12 @@ func (s *Service) leaveWatch(requestID string, w *watch) {
 	if w.waiters--; w.waiters == 0 && s.watches[requestID] == w {
 		delete(s.watches, requestID)
 	}
+}
+
+// wakeWatches has all who wait look again. It needs the lock.
+func (s *Service) wakeWatches() {
+	for _, w := range s.watches {
+		close(w.changed)
+	}
+	clear(s.watches)
 }

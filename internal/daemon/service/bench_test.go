@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -71,12 +72,14 @@ func BenchmarkRestart(b *testing.B) {
 			disk := openFolder(b, dir)
 			s := open(b, Options{Store: disk})
 			churn(b, s, c.ended)
-			live, request := scheduler.Together{match(b, 72)}, submit(b, "", 1, time.Hour)
+			live, request := []scheduler.Command{match(b, 72)}, submit(b, "", 1, time.Hour)
 			for i := range c.waiting {
 				request.ID = fmt.Sprint(i)
 				live = append(live, request)
 			}
-			do(b, s, live)
+			if _, errs, err := s.DoAll(b.Context(), live...); errors.Join(append(errs, err)...) != nil {
+				b.Fatal(errs, err)
+			}
 			s.Close()
 			disk.Close()
 			g := tiny(b)

@@ -23,6 +23,7 @@ type batch struct {
 	changes  []store.Change
 	index    map[string]int // of each key in changes
 	events   []scheduler.Event
+	view     *scheduler.View // to publish once it is stored; nil if it has nothing to store
 
 	done chan struct{}
 	err  error // is set before done is closed
@@ -99,7 +100,7 @@ func (s *Service) commitBatches() {
 		s.open, s.syncing = nil, b
 		s.mu.Unlock()
 		switch {
-		case b != nil && len(b.changes) == 0:
+		case b != nil && b.commands == 0:
 			b.finish(s.confirm())
 		case b != nil:
 			if !s.commit(b) {
@@ -138,7 +139,10 @@ func (s *Service) commit(b *batch) (stored bool) {
 		s.options.OnCommit(time.Since(start), err)
 	}
 	if err == nil {
-		s.events.publish(b.events)
+		s.mu.Lock()
+		s.syncing = nil
+		s.publish(b.events, b.view)
+		s.mu.Unlock()
 		b.finish(nil)
 		return true
 	}
@@ -175,7 +179,7 @@ func (s *Service) rebuild(doubtful []scheduler.Event) {
 		}
 		state, err = s.restore()
 	}
-	if n := len(doubtful); n > 0 && doubtful[n-1].ID == state.LastEvent() {
+	if n := len(doubtful); n > 0 && doubtful[n-1].ID == state.View().LastEvent() {
 		s.events.publish(doubtful)
 	}
 	s.options.Logger.Info("the state has been rebuilt from the store")
@@ -187,16 +191,18 @@ func (s *Service) rebuild(doubtful []scheduler.Event) {
 // resume serves a restored state, and reports whether it can be read without a write first.
 func (s *Service) resume(state *scheduler.Scheduler) bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.life.Err() != nil {
+		s.mu.Unlock()
 		return true
 	}
-	s.state, s.refusal = state, nil
+	s.state, s.view, s.refusal = state, state.View(), nil
+	s.wakeWatches() // a write that failed may have taken effect
 	// What time brings waits a little, so that reads are answered while the store takes no writes.
 	s.alarm.notBefore = s.options.Clock.Now().Add(longestPause)
+	s.mu.Unlock()
 	// This collects what restoring itself has changed.
-	_, err := s.apply(state.Now(), scheduler.Tick{})
-	return err == nil && s.open == nil
+	_, changed := s.tickAt((*scheduler.Scheduler).Now)
+	return !changed
 }
 
 // sleep reports whether the service still runs after a pause.

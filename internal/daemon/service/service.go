@@ -1,8 +1,9 @@
 // Package service drives the scheduler with a clock, timers and a store, for many callers at once.
 //
-// Commands are applied one at a time, under a lock, and their changes join the open batch. One
-// goroutine commits batch after batch, while later commands fill the next. Whoever has seen the
-// state waits for the newest batch, so that nothing leaves before all that it rests on is stored.
+// Commands take turns at the scheduler, and their changes join the open batch. One goroutine commits
+// batch after batch, while later commands fill the next. Whoever has had a turn waits for the newest
+// batch, so that nothing leaves before all that it rests on is stored. Each stored batch publishes a
+// view, which serves reads and heartbeats without a turn, however long the present one takes.
 package service
 
 import (
@@ -68,13 +69,18 @@ type Service struct {
 	wake    chan struct{} // the committer has work
 	stopped chan struct{} // the committer has returned
 
+	// turn has a value while someone uses the scheduler. It may be held for long, so mu is taken after it.
+	turn chan struct{}
+
 	mu      sync.Mutex
 	state   *scheduler.Scheduler
-	refusal error  // while set, state is not to be used
-	open    *batch // is being filled, or nil
-	syncing *batch // is being committed, or nil
+	view    *scheduler.View // of what is stored
+	refusal error           // while set, state and view are not to be used
+	open    *batch          // is being filled, or nil
+	syncing *batch          // is being committed, or nil
 	alarm   alarm
-	watches map[string]*watch // by request id
+	watches map[string]*watch    // by request id
+	heard   map[string]time.Time // the heartbeats that the scheduler has yet to be told of
 }
 
 // Open starts a service on what its store holds, or on an idle machine. It writes nothing to a store that it refuses.
@@ -91,16 +97,20 @@ func Open(o Options) (*Service, error) {
 	if o.Clock == nil {
 		o.Clock = realClock{}
 	}
-	s := &Service{options: o, wake: make(chan struct{}, 1), stopped: make(chan struct{}), watches: map[string]*watch{}}
+	s := &Service{options: o, wake: make(chan struct{}, 1), stopped: make(chan struct{}), turn: make(chan struct{}, 1), watches: map[string]*watch{}}
 	var err error
 	if s.state, err = s.firstState(); err != nil {
 		return nil, err
 	}
 	s.options.Graph = nil // it may be large
 	s.life, s.end = context.WithCancel(context.Background())
-	s.events.last = s.state.LastEvent()
+	s.view = s.state.View()
+	s.events.last = s.view.LastEvent()
 	go s.commitBatches()
-	s.tick()
+	// The first view has what time has brought since the last stop. A store that fails now is tried again.
+	if first, changed := s.tickAt(s.catchUp); changed {
+		_ = first.wait(s.life)
+	}
 	return s, nil
 }
 
@@ -144,108 +154,12 @@ func (s *Service) catch(err *error) {
 	}
 }
 
-// Do applies a command, and returns once all that the outcome rests on is stored. An error is a
-// [*scheduler.Error], or wraps [ErrUnavailable] or [ErrOverloaded]. The end of ctx undoes nothing.
-func (s *Service) Do(ctx context.Context, c scheduler.Command) (scheduler.Outcome, error) {
-	defer s.pending.Add(-1)
-	if s.pending.Add(1) > int64(s.options.MaxPending) {
-		return scheduler.Outcome{}, ErrOverloaded
-	}
-	s.mu.Lock()
-	if err := s.admit(ctx); err != nil {
-		s.mu.Unlock()
-		return scheduler.Outcome{}, err
-	}
-	out, err := s.apply(s.options.Clock.Now(), c)
-	seen := s.barrier()
-	s.mu.Unlock()
-	if errors.Is(err, ErrUnavailable) {
-		return scheduler.Outcome{}, err
-	}
-	if err := seen.wait(ctx); err != nil {
-		return scheduler.Outcome{}, err
-	}
-	return out, err
-}
-
-func (s *Service) admit(ctx context.Context) error {
-	switch {
-	case s.refusal != nil:
-		return s.refusal
-	case ctx.Err() != nil:
-		return unavailable(ctx.Err())
-	case s.open != nil && s.open.commands >= s.options.MaxPending:
-		// Callers who give up on a stalled store leave their changes behind.
-		return ErrOverloaded
-	}
-	return nil
-}
-
-func unavailable(cause error) error { return fmt.Errorf("%w: %w", ErrUnavailable, cause) }
-
-// longCommand is how long one command may keep heartbeats waiting before the workers are given that time back.
-const longCommand = 100 * time.Millisecond
-
-// apply carries out a command under the lock, and sends on all that follows from it.
-func (s *Service) apply(now time.Time, c scheduler.Command) (scheduler.Outcome, error) {
-	began := time.Now()
-	out, err := s.applyGuarded(now, c)
-	if errors.Is(err, errFault) {
-		s.abandon(err)
-		return scheduler.Outcome{}, s.refusal
-	}
-	if s.options.Store == nil {
-		s.events.publish(out.Events)
-	} else if len(out.Changes) > 0 || len(out.Events) > 0 {
-		s.openBatch().add(out.Changes, out.Events)
-	}
-	s.notifyWatches(out.Events)
-	if _, again := c.(scheduler.Stalled); !again && time.Since(began) > longCommand {
-		_, _ = s.apply(now, scheduler.Stalled{For: min(time.Since(began), s.options.Clock.Now().Sub(now))})
-		return out, err
-	}
-	s.setAlarm()
-	return out, err
-}
-
-func (s *Service) applyGuarded(now time.Time, c scheduler.Command) (out scheduler.Outcome, err error) {
-	defer s.catch(&err)
-	return s.state.Apply(now, c)
-}
-
-// Read calls look under the lock, so look must be quick and must not keep its argument. What it
-// saw may be passed on only if Read returns nil, which it does once all of that is stored.
-func (s *Service) Read(ctx context.Context, look func(*scheduler.Scheduler)) error {
-	seen, err := s.look(look)
-	if err != nil {
-		return err
-	}
-	return seen.wait(ctx)
-}
-
-func (s *Service) look(look func(*scheduler.Scheduler)) (*batch, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// No timer marks a job's end, yet its status and all estimates depend on the present second.
-	// What is due is left to the alarm, so that a read never needs a write of its own.
-	if now := s.options.Clock.Now(); s.refusal == nil && now.Unix() > s.state.Now().Unix() {
-		if at, ok := s.state.Next(); !ok || at.After(now) {
-			_, _ = s.apply(now, scheduler.Tick{}) // a fault sets the refusal
-		}
-	}
-	if s.refusal != nil {
-		return nil, s.refusal
-	}
-	look(s.state)
-	return s.barrier(), nil
-}
-
 // Backup writes a snapshot that holds all that has been acknowledged. A slow w holds up nothing.
 func (s *Service) Backup(w io.Writer) error {
 	if s.options.Store == nil {
 		return ErrNoStore
 	}
-	if err := s.Read(s.life, func(*scheduler.Scheduler) {}); err != nil {
+	if _, err := s.View(s.life); err != nil {
 		return err
 	}
 	return store.Backup(w, s.options.Store)
@@ -262,7 +176,8 @@ func (s *Service) Ready() error {
 // when there is no store to start afresh from. Ready then says which.
 func (s *Service) Done() <-chan struct{} { return s.life.Done() }
 
-// Close stores what has been applied, and stops. It returns the error of that last commit, if it fails.
+// Close stores what has been applied, and stops. A command that is still being applied is not waited for, and fails.
+// It returns the error of that last commit, if it fails.
 func (s *Service) Close() error {
 	s.mu.Lock()
 	last := cmp.Or(s.open, s.syncing)

@@ -88,7 +88,7 @@ func wantJobs(t *testing.T, s *Service, want ...int64) {
 	t.Helper()
 	var got []int64
 	if err := s.Read(t.Context(), func(state *scheduler.Scheduler) {
-		for _, j := range state.Jobs(0, 1000) {
+		for _, j := range state.View().Jobs(0, 1000) {
 			got = append(got, j.ID)
 		}
 	}); err != nil {
@@ -148,10 +148,13 @@ func TestNothingLeavesBeforeItIsStored(t *testing.T) {
 		})
 		calls["submit"] = startDo(s, submit(t, "all", 72, 0))
 		calls["read"] = startRead(s)
-		calls["await"] = start(func() error {
-			_, err := s.Await(t.Context(), "all")
-			return err
-		})
+		// A view waits for nothing, and has only what is stored.
+		if view, err := s.View(t.Context()); err != nil || view.Request("all") != nil || view.Stats().Jobs > 0 {
+			t.Errorf("a view has what is not stored, or failed: %v", err)
+		}
+		if r, err := s.Await(t.Context(), "all"); r != nil || err != nil {
+			t.Errorf("a request that is not stored gave %v, %v", r, err)
+		}
 		refused := startDo(s, match(t, 1))
 		for name, result := range calls {
 			if len(result) > 0 {
@@ -164,6 +167,9 @@ func TestNothingLeavesBeforeItIsStored(t *testing.T) {
 		close(verdicts)
 		for name, result := range calls {
 			wantError(t, name, <-result, nil)
+		}
+		if r, err := s.Await(t.Context(), "all"); err != nil || r.State != scheduler.Granted {
+			t.Errorf("a request that is stored gave %v, %v", r, err)
 		}
 		if e, ok := errors.AsType[*scheduler.Error](<-refused); !ok || e.Code != scheduler.Busy {
 			t.Errorf("got %v, want busy", e)
@@ -280,8 +286,13 @@ func TestReadsAreAnsweredWhileTimersCannotBeStored(t *testing.T) {
 	})
 }
 
-// faulty is a command that changes the state and then panics.
-func faulty(t *testing.T) scheduler.Command { return scheduler.Together{match(t, 1), nil} }
+// startFaulty sends commands that change the state and then panic.
+func startFaulty(t *testing.T, s *Service) <-chan error {
+	return start(func() error {
+		_, _, err := s.DoAll(context.Background(), match(t, 1), nil)
+		return err
+	})
+}
 
 func TestPanicIsUndoneFromTheStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -290,7 +301,7 @@ func TestPanicIsUndoneFromTheStore(t *testing.T) {
 		s := open(t, Options{Store: m, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 		verdicts, _ := stall(m)
 		syncing, waiting := startDo(s, match(t, 1)), startDo(s, match(t, 1))
-		wantError(t, "the faulty command", <-startDo(s, faulty(t)), ErrUnavailable)
+		wantError(t, "the faulty command", <-startFaulty(t, s), ErrUnavailable)
 		wantError(t, "a command of the open batch", <-waiting, ErrUnavailable)
 		close(verdicts)
 		wantError(t, "a command that was being stored", <-syncing, nil)
@@ -305,7 +316,7 @@ func TestPanicIsUndoneFromTheStore(t *testing.T) {
 func TestPanicEndsAServiceInMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, Options{})
-		wantError(t, "the faulty command", <-startDo(s, faulty(t)), ErrUnavailable)
+		wantError(t, "the faulty command", <-startFaulty(t, s), ErrUnavailable)
 		<-s.Done()
 		wantError(t, "Ready", s.Ready(), errFault)
 		wantError(t, "a read", <-startRead(s), ErrUnavailable)

@@ -65,7 +65,7 @@ func TestFakeClockFiresDeadlines(t *testing.T) {
 	}{{999 * time.Millisecond, 2}, {time.Millisecond, 1}, {58 * time.Second, 1}, {time.Second, 0}} {
 		clock.Advance(step.by)
 		wantError(t, "read", s.Read(t.Context(), func(state *scheduler.Scheduler) {
-			if got := state.Stats().Waiting; got != step.waiting {
+			if got := state.View().Stats().Waiting; got != step.waiting {
 				t.Errorf("at %v, %d wait; want %d", clock.Now(), got, step.waiting)
 			}
 		}), nil)
@@ -116,21 +116,52 @@ func (slowStrategy) Decide(_ slots.Snapshot, demands []slots.Demand) slots.Decis
 	return slots.Decision{}
 }
 
-// noAlarms keeps a tick from waiting for the lock, which would stop the bubble's time.
-type noAlarms struct{ realClock }
+// startLong registers a worker, and starts a command that takes a minute.
+func startLong(t *testing.T) (*Service, <-chan error) {
+	workers := scheduler.WorkerConfig{Strategy: slowStrategy{}, HeartbeatTimeout: 20 * time.Second}
+	s := open(t, Options{Store: store.NewMemory(), Config: scheduler.Config{Workers: workers}})
+	do(t, s, scheduler.RegisterWorker{ID: "w", Total: slots.Profile{"gpu": 1}})
+	ask, err := scheduler.ParseAsk([]byte(`{"profile": null}`), jobspec.Limits{})
+	wantError(t, "the ask", err, nil)
+	return s, startDo(s, scheduler.Submit{ID: "a", Ask: ask, Mode: scheduler.Immediate})
+}
 
-func (noAlarms) At(time.Time, func()) func() { return func() {} }
-
-func TestALongCommandIsNoWorkersSilence(t *testing.T) {
+func TestALongCommandHoldsUpNoReadAndLosesNoWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := open(t, Options{Clock: noAlarms{}, Config: scheduler.Config{Workers: scheduler.WorkerConfig{Strategy: slowStrategy{}, HeartbeatTimeout: 50 * time.Second}}})
-		do(t, s, scheduler.RegisterWorker{ID: "w", Total: slots.Profile{"gpu": 1}})
-		synctest.Wait()
-		ask, err := scheduler.ParseAsk([]byte(`{"profile": null}`), jobspec.Limits{})
-		wantError(t, "the ask", err, nil)
-		if _, err := s.Do(t.Context(), scheduler.Submit{ID: "a", Ask: ask, Mode: scheduler.Immediate}); err == nil {
+		s, long := startLong(t)
+		var behind []<-chan error
+		for range 50 {
+			behind = append(behind, startDo(s, match(t, 1)))
+		}
+		for len(long) == 0 {
+			began := time.Now()
+			do(t, s, scheduler.Heartbeat{ID: "w"})
+			if view, err := s.View(t.Context()); err != nil || view.Worker("w") == nil || s.Ready() != nil || time.Since(began) > 0 {
+				t.Fatalf("a heartbeat and a read took %v, with the error %v", time.Since(began), err)
+			}
+			time.Sleep(7 * time.Second)
+		}
+		if <-long == nil {
 			t.Fatal("it was granted")
 		}
+		for _, result := range behind {
+			wantError(t, "a command behind it", <-result, nil)
+		}
 		do(t, s, scheduler.Heartbeat{ID: "w"})
+		time.Sleep(21 * time.Second)
+		if _, err := s.Do(t.Context(), scheduler.Heartbeat{ID: "w"}); err == nil {
+			t.Error("a worker that fell silent was not lost")
+		}
+	})
+}
+
+func TestCloseDoesNotWaitForALongCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, long := startLong(t)
+		began := time.Now()
+		if err := s.Close(); err != nil || time.Since(began) > 0 {
+			t.Errorf("Close took %v, with the error %v", time.Since(began), err)
+		}
+		wantError(t, "the long command", <-long, ErrUnavailable)
 	})
 }

@@ -25,6 +25,7 @@ type Job struct {
 	End     *int64 `json:"end"` // null if it has none
 	Owner   string `json:"owner,omitempty"`
 	Request string `json:"request,omitempty"` // the slot request that it was granted to
+	Reason  string `json:"reason,omitempty"`  // why a reservation cannot start
 
 	// Resources is in the writer's format (default rlite): a JSON value, a string for the tree
 	// formats, or an empty object if the format cannot show the job.

@@ -18,6 +18,8 @@ const (
 	CodeDuplicateID            = "duplicate_id"            // 409
 	CodeGroupMismatch          = "group_mismatch"          // 409
 	CodeGroupConflict          = "group_conflict"          // 409
+	CodeOverQuota              = "over_quota"              // 409: the owner holds too much just now
+	CodeOverLimit              = "over_limit"              // 422: a limit of the owner's or the queue's rules it out
 	CodeTooLarge               = "too_large"               // 413
 	CodeUnsatisfiable          = "unsatisfiable"           // 422
 	CodeConflictingConstraints = "conflicting_constraints" // 422

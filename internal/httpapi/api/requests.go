@@ -77,6 +77,8 @@ type Request struct {
 	Priority  int    `json:"priority"`
 	Group     string `json:"group,omitempty"`
 	Owner     string `json:"owner,omitempty"`
+	Queue     string `json:"queue,omitempty"`
+	Held      bool   `json:"held,omitzero"`
 	Submitted int64  `json:"submitted"`
 	Deadline  *int64 `json:"deadline"` // null while no clock is running
 

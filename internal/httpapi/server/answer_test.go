@@ -45,7 +45,7 @@ func (h *heldText) Write(piece []byte) (int, error) {
 func TestLargeAnswersLeaveInPieces(t *testing.T) {
 	s := fullSite(t, 128)
 	var job *scheduler.Job
-	if err := s.svc.Read(t.Context(), func(state *scheduler.Scheduler) { job = state.Job(1) }); err != nil {
+	if err := s.svc.Read(t.Context(), func(state *scheduler.Scheduler) { job = state.View().Job(1) }); err != nil {
 		t.Fatal(err)
 	}
 	for _, format := range writers.Formats() {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/slotwise/slotwise/internal/format/document"
@@ -110,7 +109,6 @@ type parsedAsk struct {
 	*scheduler.Ask
 	source []byte
 	sums   func() bodySums // worked out once, and only for a match with a key
-	warned atomic.Pointer[warned]
 }
 
 // askCache keeps small bodies by content, as most sites send few different ones.

@@ -90,8 +90,17 @@ func (c *call) do(command scheduler.Command) (scheduler.Outcome, error) {
 	return c.svc.Do(c.r.Context(), command)
 }
 
-// read runs look under the service's lock.
-func (c *call) read(look func(*scheduler.Scheduler)) error { return c.svc.Read(c.r.Context(), look) }
+// read shows look what is stored. It waits for no command.
+func (c *call) read(look func(*scheduler.View)) error {
+	view, err := c.svc.View(c.r.Context())
+	if err == nil {
+		look(view)
+	}
+	return err
+}
+
+// inspect gives look a turn at the scheduler, for what needs the ledger.
+func (c *call) inspect(look func(*scheduler.Scheduler)) error { return c.svc.Read(c.r.Context(), look) }
 
 // waiting returns a context that ends after a time, when the caller leaves, or when the server drains.
 func (c *call) waiting(limit time.Duration) (context.Context, context.CancelFunc) {

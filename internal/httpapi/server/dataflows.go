@@ -99,7 +99,7 @@ func (s *Server) slotsFor(c *call, job *dataflow.Job, options dataflow.Options) 
 	var workers []dataflow.Worker
 	if options.Mode != own || own == dataflow.ModeOptimal {
 		var fleet []*scheduler.Worker
-		if err := c.read(func(s *scheduler.Scheduler) { fleet = s.Workers(0, dataflow.MaxWorkers) }); err != nil {
+		if err := c.read(func(s *scheduler.View) { fleet = s.Workers(0, dataflow.MaxWorkers) }); err != nil {
 			return nil, err
 		}
 		ids, workers = roomFor(job, fleet)
@@ -197,7 +197,7 @@ func awaitDataflow(c *call, id string, wait time.Duration) (d *scheduler.Dataflo
 	ctx, cancel := c.waiting(wait)
 	defer cancel()
 	for {
-		if err := c.read(func(s *scheduler.Scheduler) { d = s.Dataflow(id) }); err != nil {
+		if err := c.read(func(s *scheduler.View) { d = s.Dataflow(id) }); err != nil {
 			return nil, err
 		} else if d == nil {
 			return nil, failf(api.CodeNotFound, "there is no dataflow %q", text.Excerpt(id))
@@ -230,7 +230,7 @@ func (s *Server) listDataflows(c *call) error {
 	}
 	var page []*scheduler.Dataflow
 	var list api.DataflowList
-	err := c.read(func(s *scheduler.Scheduler) {
+	err := c.read(func(s *scheduler.View) {
 		ids := slices.DeleteFunc(s.DataflowIDs(), func(id string) bool { return id <= after })
 		ids, list.Next = cut(ids, limit, func(last string) string { return last })
 		for _, id := range ids {

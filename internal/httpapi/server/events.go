@@ -33,7 +33,7 @@ func (s *Server) events(c *call) error {
 		return err
 	}
 	var latest int64
-	if err := c.read(func(s *scheduler.Scheduler) { latest = s.LastEvent() }); err != nil {
+	if err := c.read(func(s *scheduler.View) { latest = s.LastEvent() }); err != nil {
 		return err
 	}
 	missed := after > latest // the id is of another history, as before a restore

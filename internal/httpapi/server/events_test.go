@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -85,13 +86,13 @@ func TestQuietStreamIsKeptAlive(t *testing.T) {
 
 // flood makes some events of a kilobyte each, quickly.
 func (s *site) flood(prefix string, events int) {
-	var cancels scheduler.Together
+	var cancels []scheduler.Command
 	cause := strings.Repeat("x", 1000)
 	for i := range events {
 		cancels = append(cancels, scheduler.Cancel{ID: fmt.Sprint(prefix, i), Cause: cause})
 	}
-	if _, err := s.svc.Do(s.t.Context(), cancels); err != nil {
-		s.t.Fatal(err)
+	if _, errs, err := s.svc.DoAll(s.t.Context(), cancels...); errors.Join(append(errs, err)...) != nil {
+		s.t.Fatal(errs, err)
 	}
 }
 

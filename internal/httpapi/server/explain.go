@@ -4,9 +4,7 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"weak"
 
-	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/jobspec"
@@ -14,7 +12,7 @@ import (
 )
 
 const (
-	// Explaining holds the service's lock. It may do so for a tenth of the time, and may save up for a burst.
+	// Explaining holds up all commands. It may do so for a tenth of the time, and may save up for a burst.
 	explainShare = 10
 	explainBurst = 250 * time.Millisecond
 	maxExplained = 256
@@ -33,7 +31,7 @@ type question struct {
 	spec    *jobspec.Jobspec
 	other   *scheduler.Ask // a profile or a bulk
 	at      int64          // 0 for now
-	waiting string         // the id of spec's request, if that is in the queue
+	waiting string         // the id of its request, if that waits
 }
 
 // finding is why a jobspec does not match, or what the workers lack. It is empty if there is nothing to say.
@@ -44,7 +42,7 @@ type finding struct {
 
 func questionOf(ask *scheduler.Ask, waiting string) question {
 	if ask.Spec() == nil {
-		return question{other: ask}
+		return question{other: ask, waiting: waiting}
 	}
 	return question{spec: ask.Spec(), waiting: waiting}
 }
@@ -53,8 +51,12 @@ func questionOf(ask *scheduler.Ask, waiting string) question {
 func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.Time) (found finding, skipped bool) {
 	x.Lock()
 	defer x.Unlock()
-	if event, second := s.LastEvent(), s.Now().Unix(); x.known == nil || event != x.event || second != x.second || len(x.known) == maxExplained {
+	if event, second := s.View().LastEvent(), s.Now().Unix(); x.known == nil || event != x.event || second != x.second || len(x.known) == maxExplained {
 		x.event, x.second, x.known = event, second, map[question]finding{}
+	}
+	// An estimate may come without an event.
+	if r := s.View().Request(q.waiting); r != nil {
+		q.at = r.EstimatedStart
 	}
 	if found, ok := x.known[q]; ok {
 		return found, false
@@ -65,10 +67,11 @@ func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.
 	} else if x.paidUntil.Sub(began) > explainShare*explainBurst {
 		return finding{}, true
 	}
-	if q.other != nil {
+	found.why = s.ExplainRequest(q.waiting)
+	if found.why == nil && q.other != nil {
 		found.lack = s.ExplainWorkers(q.other)
-	} else {
-		found.why, _ = s.Explain(q.spec, q.at, q.waiting) // a jobspec that has become invalid has no explanation
+	} else if q.waiting == "" {
+		found.why, _ = s.Explain(q.spec, q.at) // a jobspec that has become invalid has no explanation
 	}
 	x.known[q], x.paidUntil = found, x.paidUntil.Add(explainShare*now().Sub(began))
 	return found, false
@@ -79,7 +82,7 @@ func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.
 func (s *Server) refusal(c *call, q question, short string, verdicts ...traverser.Verdict) api.Refusal {
 	var found finding
 	var skipped bool
-	if q.spec == nil && q.other == nil || c.read(func(state *scheduler.Scheduler) { found, skipped = s.explainer.explain(state, q, time.Now) }) != nil {
+	if q.spec == nil && q.other == nil || c.inspect(func(state *scheduler.Scheduler) { found, skipped = s.explainer.explain(state, q, time.Now) }) != nil {
 		return api.Refusal{Explanation: short}
 	}
 	if skipped {
@@ -115,23 +118,4 @@ func (s *Server) explained(c *call, err error, q question) error {
 		p.Explanation = p.Detail // to say more, the search would have to run out of steps again
 	}
 	return p
-}
-
-// warned is the warnings of a jobspec on one graph.
-type warned struct {
-	graph    weak.Pointer[graph.Graph]
-	warnings []string
-}
-
-// warnings returns those of a jobspec that matched. It takes the lock once for each graph.
-func (a *parsedAsk) warnings(c *call, job *scheduler.Job) []string {
-	if w := a.warned.Load(); w != nil && job != nil && w.graph.Value() == job.Allocation.Graph() {
-		return w.warnings
-	}
-	w := new(warned)
-	if c.read(func(s *scheduler.Scheduler) { w.graph, w.warnings = weak.Make(s.Graph()), s.Warnings(a.Spec()) }) != nil {
-		return nil // the job is stored, so the answer must go out, even without warnings
-	}
-	a.warned.Store(w)
-	return w.warnings
 }

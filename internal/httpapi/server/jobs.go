@@ -45,7 +45,7 @@ func (s *Server) match(c *call) error {
 	if err != nil {
 		return err
 	}
-	m.Spec = ask.Spec()
+	m.Spec, m.Source = ask.Spec(), ask.source
 	if m.Spec == nil {
 		return failf(api.CodeInvalid, "a match takes one jobspec; send a profile or a bulk to PUT /v1/requests/{id}")
 	}
@@ -58,7 +58,7 @@ func (s *Server) match(c *call) error {
 		}
 		return s.explained(c, err, question{spec: m.Spec, at: m.At})
 	}
-	warnings := ask.warnings(c, out.Job)
+	warnings := out.Warnings
 	if out.Job == nil {
 		return c.reply(http.StatusOK, struct {
 			Status   string   `json:"status"`
@@ -84,7 +84,7 @@ func (s *Server) listJobs(c *call) error {
 		return err
 	}
 	var page []*scheduler.Job
-	if err := c.read(func(s *scheduler.Scheduler) { page = s.Jobs(after, limit+1) }); err != nil {
+	if err := c.read(func(s *scheduler.View) { page = s.Jobs(after, limit+1) }); err != nil {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Job) string { return strconv.FormatInt(last.ID, 10) })
@@ -107,7 +107,7 @@ func jobID(c *call) (int64, error) {
 
 // job returns a live job, or the error for one that is not.
 func (c *call) job(id int64) (job *scheduler.Job, err error) {
-	if err = c.read(func(s *scheduler.Scheduler) { job = s.Job(id) }); err == nil && job == nil {
+	if err = c.read(func(s *scheduler.View) { job = s.Job(id) }); err == nil && job == nil {
 		err = failf(api.CodeNotFound, "there is no job %d", id)
 	}
 	return job, err

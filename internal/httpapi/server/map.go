@@ -35,7 +35,7 @@ func (s *Server) getMap(c *call) error {
 	var m mapper
 	var answer mapAnswer
 	var found bool
-	if err := c.read(func(s *scheduler.Scheduler) {
+	if err := c.inspect(func(s *scheduler.Scheduler) {
 		m.graph, m.edges = s.Graph(), s.Edges()
 		if v == graph.None {
 			v = m.edges.Root()
@@ -68,7 +68,7 @@ func (s *Server) getMap(c *call) error {
 		m.nest(&answer.Tile, children, limit)
 	}
 	for len(m.unsummed) > 0 {
-		if err := c.read(m.sum); err != nil {
+		if err := c.inspect(m.sum); err != nil {
 			return err
 		}
 	}

@@ -49,7 +49,7 @@ func (s *Server) getChoice(c *call) error {
 	if job.Slot != nil { // workers are not on the map
 		return c.reply(http.StatusOK, mapChoice{Optimal: true})
 	}
-	return s.sendChoice(c, job.Allocation, nil)
+	return s.sendChoice(c, job.Resources(), nil)
 }
 
 // tryChoice is a dry run.
@@ -68,7 +68,7 @@ func (s *Server) tryChoice(c *call) error {
 	if err != nil {
 		return s.explained(c, err, question{spec: m.Spec})
 	}
-	return s.sendChoice(c, out.Job.Allocation, ask.warnings(c, out.Job))
+	return s.sendChoice(c, out.Job.Allocation, out.Warnings)
 }
 
 // sendChoice takes a turn to work out the answer, as that lists every vertex of the job.

@@ -118,15 +118,19 @@ func (backend stateCollector) Collect(out chan<- prometheus.Metric) {
 	gauge(leaderDesc, 1)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a stalled store is when the other metrics matter most
 	defer cancel()
-	var stats scheduler.Stats
-	var usage []traverser.Usage
-	if svc.Read(ctx, func(s *scheduler.Scheduler) { stats, usage = s.Stats(), s.Usage(s.Edges().Root()) }) != nil {
+	view, err := svc.View(ctx)
+	if err != nil {
 		return
 	}
+	stats := view.Stats()
 	gauge(jobsDesc, float64(stats.Jobs))
 	gauge(queueDesc, float64(stats.Waiting))
 	gauge(workersDesc, float64(stats.Workers))
 	out <- prometheus.MustNewConstMetric(searchesDesc, prometheus.CounterValue, float64(stats.Matches))
+	var usage []traverser.Usage
+	if svc.Read(ctx, func(s *scheduler.Scheduler) { usage = s.Usage(s.Edges().Root()) }) != nil {
+		return
+	}
 	for _, u := range usage {
 		gauge(resourcesDesc, float64(u.Allocated), u.Type, u.Unit, "allocated")
 		gauge(resourcesDesc, float64(u.Reserved), u.Type, u.Unit, "reserved")

@@ -756,6 +756,7 @@ components:
         end: {type: integer, format: int64, nullable: true}
         owner: {type: string}
         request: {type: string, description: The slot request that it was granted to.}
+        reason: {type: string, description: "Why a reservation cannot start, if some of its resources are down."}
         resources: {$ref: "#/components/schemas/Resources"}
         optimal: {type: boolean, description: Whether the mix of alternatives is proved to be the selector's best.}
         counts:
@@ -807,13 +808,16 @@ components:
         state: {type: string, enum: [pending, granted, released, lost, timed_out, cancelled, failed]}
         job: {$ref: "#/components/schemas/Job"}
         jobs: {type: array, description: "Of a granted bulk, one for each member.", items: {$ref: "#/components/schemas/Job"}}
-        reason: {type: string, description: "Why it waits, if it is among the first that do.", enum: ["", no_resources, behind_others, blocked, waiting_for_worker, at_max, gathering]}
+        reason: {type: string, description: "Why it waits, if it is among the first that do.", enum: ["", no_resources, behind_others, blocked, waiting_for_worker, at_max, gathering, over_quota, held]}
         cause: {type: string, description: Why it ended.}
         estimated_start: {type: integer, format: int64, nullable: true}
         mode: {type: string, description: Empty if its cancel came first., enum: ["", immediate, queued, batch]}
         priority: {type: integer}
         group: {type: string}
         owner: {type: string}
+        queue: {type: string, description: The named queue that it is in.}
+        held: {type: boolean}
+        warnings: {type: array, items: {type: string}, description: Of a request that waits.}
         submitted: {type: integer, format: int64}
         deadline: {type: integer, format: int64, nullable: true}
         explanation: {type: string}
@@ -963,7 +967,7 @@ components:
           type: string
           enum: [missed, job_allocated, job_reserved, job_started, job_changed, job_ended,
             request_pending, request_granted, request_released, request_lost, request_timed_out, request_cancelled, request_failed,
-            resources_changed, worker_wanted, worker_registered, worker_changed, worker_released, worker_lost, worker_removed,
+            request_changed, resources_changed, worker_wanted, worker_registered, worker_changed, worker_released, worker_lost, worker_removed,
             strategy_refused, dataflow_created, dataflow_ended]
         owner: {type: string}
         job: {type: integer, format: int64}
@@ -1002,7 +1006,7 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, method_not_allowed, busy, gave_up, no_resources, duplicate_id,
-            group_mismatch, group_conflict, too_large, unsatisfiable, conflicting_constraints, idempotency_key_reused,
+            group_mismatch, group_conflict, over_quota, over_limit, too_large, unsatisfiable, conflicting_constraints, idempotency_key_reused,
             overloaded, queue_full, internal, no_leader, unavailable, outcome_unknown]
         detail: {type: string}
         explanation: {type: string}

@@ -24,6 +24,8 @@ var statusOf = map[string]int{
 	api.CodeDuplicateID:            http.StatusConflict,
 	api.CodeGroupMismatch:          http.StatusConflict,
 	api.CodeGroupConflict:          http.StatusConflict,
+	api.CodeOverQuota:              http.StatusConflict,
+	api.CodeOverLimit:              http.StatusUnprocessableEntity,
 	api.CodeTooLarge:               http.StatusRequestEntityTooLarge,
 	api.CodeUnsatisfiable:          http.StatusUnprocessableEntity,
 	api.CodeConflictingConstraints: http.StatusUnprocessableEntity,

@@ -34,7 +34,7 @@ func (s *Server) qosLimits(c *call) error {
 
 // worker returns a worker that exists.
 func (c *call) worker(id string) (w *scheduler.Worker, err error) {
-	if err = c.read(func(s *scheduler.Scheduler) { w = s.Worker(id) }); err == nil && w == nil {
+	if err = c.read(func(s *scheduler.View) { w = s.Worker(id) }); err == nil && w == nil {
 		err = failf(api.CodeNotFound, "there is no worker %q", text.Excerpt(id))
 	}
 	return w, err
@@ -57,7 +57,7 @@ func (s *Server) reportQoS(c *call) error {
 		return failf(api.CodeForbidden, `worker %q is someone else's; leave out "actuator"`, w.ID)
 	}
 	jobs := make([]*scheduler.Job, min(len(report.Workloads), live.MaxPerWorker)) // the hub refuses more
-	if err := c.read(func(s *scheduler.Scheduler) {
+	if err := c.read(func(s *scheduler.View) {
 		for i := range jobs {
 			jobs[i] = s.Job(report.Workloads[i].Job)
 		}

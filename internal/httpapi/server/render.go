@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/allocjson"
-	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/traverser"
@@ -151,11 +149,12 @@ func (r *renderer) job(j *scheduler.Job, warnings []string) {
 	r.time("end", j.End)
 	r.textIfAny("owner", j.Owner)
 	r.textIfAny("request", j.Request)
-	if r.brief {
-		r.value("summary", summarise(j.Allocation))
+	r.textIfAny("reason", j.Reason)
+	if a := j.Resources(); r.brief {
+		r.value("summary", summarise(a))
 	} else {
-		r.resources(j.Allocation)
-		r.out = allocjson.AppendChoices(allocjson.Separate(r.out), j.Allocation, &r.spool)
+		r.resources(a)
+		r.out = allocjson.AppendChoices(allocjson.Separate(r.out), a, &r.spool)
 	}
 	if j.Slot != nil {
 		r.value("worker_slot", j.Slot)
@@ -200,6 +199,14 @@ func (r *renderer) request(q *scheduler.Request, why api.Refusal, warnings []str
 	r.textIfAny("owner", q.Owner)
 	r.number("submitted", q.Submitted.Unix())
 	r.time("deadline", max(q.Deadline.Unix(), 0))
+	r.textIfAny("queue", q.Queue)
+	if q.Held {
+		r.key("held")
+		r.raw("true")
+	}
+	if warnings = append(q.Warnings(), warnings...); q.State == scheduler.Pending && len(warnings) > 0 {
+		r.value("warnings", warnings)
+	}
 	r.textIfAny("explanation", why.Explanation)
 	if why.Shortfalls != nil {
 		r.value("shortfalls", why.Shortfalls)
@@ -208,25 +215,4 @@ func (r *renderer) request(q *scheduler.Request, why api.Refusal, warnings []str
 		r.number("earliest_start", *why.EarliestStart)
 	}
 	r.raw("}")
-}
-
-func summarise(a *traverser.Allocation) api.Summary {
-	summary := api.Summary{Totals: map[string]int64{}}
-	var hosts hostlist.Encoder
-	var name []byte
-	g := a.Graph()
-	for p := range a.Picks() {
-		switch typ := g.TypeName(p.Vertex); {
-		case typ == "node":
-			summary.Totals[typ] += int64(p.Count)
-			for i := range graph.Vertex(p.Count) {
-				name = g.AppendName(name[:0], p.Vertex+i)
-				hosts.Add(name)
-			}
-		case p.Exclusive:
-			summary.Totals[typ] += int64(p.Count) * p.Amount
-		}
-	}
-	summary.Nodes = string(hosts.Append(nil))
-	return summary
 }

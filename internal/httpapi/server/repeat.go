@@ -25,7 +25,7 @@ var (
 )
 
 // withKey makes a match safe to repeat, if its Idempotency-Key header is not empty.
-func withKey(m scheduler.Match, op, header string, ask *parsedAsk) scheduler.Command {
+func withKey(m scheduler.Match, op, header string, ask *parsedAsk) scheduler.Match {
 	if header == "" {
 		return m
 	}
@@ -36,7 +36,8 @@ func withKey(m scheduler.Match, op, header string, ask *parsedAsk) scheduler.Com
 	digest := func(sum [sha256.Size]byte) string { return fmt.Sprintf("%s %d %x", op, m.At, sum) }
 	sums := ask.sums()
 	m.Digest = digest(sums.canonical)
-	return scheduler.RespelledMatch{Match: m, SentKey: header, SentDigest: digest(sums.sent)}
+	m.SentKey, m.SentDigest = header, digest(sums.sent)
+	return m
 }
 
 // startOnce starts a dataflow, or finds the one that the same plan and options started under its id.

@@ -62,19 +62,16 @@ func (s *Server) submit(c *call) error {
 	} else if err != nil {
 		return err
 	}
-	status, warnings := http.StatusOK, []string(nil)
+	status := http.StatusOK
 	switch request.State {
 	case scheduler.Pending:
 		status = http.StatusAccepted
 	case scheduler.Granted:
 		status = http.StatusCreated
-		if ask.Spec() != nil {
-			warnings = ask.warnings(c, request.Jobs[0])
-		}
 	case scheduler.Failed:
 		return s.explained(c, failf(api.CodeUnsatisfiable, "%s", cmp.Or(request.Cause, "the request can never be granted")), why)
 	}
-	r.sendRequest(c, status, request, api.Refusal{}, warnings)
+	r.sendRequest(c, status, request, api.Refusal{}, out.Warnings)
 	ending = putAnswered
 	if blocks && c.FlushError() != nil {
 		ending = putDeserted
@@ -105,7 +102,7 @@ func awaitRequest(c *call, id string, wait time.Duration) (request *scheduler.Re
 		defer cancel()
 		request, err = c.svc.Await(ctx, id)
 	} else {
-		err = c.read(func(s *scheduler.Scheduler) { request = s.Request(id) })
+		err = c.read(func(s *scheduler.View) { request = s.Request(id) })
 	}
 	if err == nil && request == nil {
 		err = failf(api.CodeNotFound, "there is no request %q", text.Excerpt(id))
@@ -125,20 +122,10 @@ func (s *Server) getRequest(c *call) error {
 	}
 	var why api.Refusal
 	if explain && request.State == scheduler.Pending {
-		why = s.refusal(c, questionOf(request.Ask, request.ID), cmp.Or(reasons[request.Reason], "it waits in the queue"), traverser.Busy, traverser.Unsatisfiable)
+		why = s.refusal(c, questionOf(request.Ask, request.ID), request.Detail(), traverser.Busy, traverser.Unsatisfiable)
 	}
 	r.sendRequest(c, http.StatusOK, request, why, nil)
 	return nil
-}
-
-// reasons are the words for a request that no shortfall explains.
-var reasons = map[string]string{
-	scheduler.ReasonResources: "too little is free",
-	scheduler.ReasonBehind:    "earlier requests come first",
-	scheduler.ReasonBlocked:   "it needs what is down, absent, or held with no end",
-	scheduler.ReasonWorker:    "a worker is being started for it",
-	scheduler.ReasonAtMax:     "a worker for it would pass the maximum",
-	scheduler.ReasonGathering: "more requests of its job may be on their way",
 }
 
 func (s *Server) listRequests(c *call) error {
@@ -149,7 +136,7 @@ func (s *Server) listRequests(c *call) error {
 	}
 	var page []*scheduler.Request
 	var total int
-	if err := c.read(func(s *scheduler.Scheduler) { page, total = s.Waiting(after, limit+1), s.Stats().Waiting }); err != nil {
+	if err := c.read(func(s *scheduler.View) { page, total = s.Waiting(after, limit+1), s.Stats().Waiting }); err != nil {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Request) string { return positionCursor(last.Position) })

@@ -23,7 +23,7 @@ func (s *Server) find(c *call) error {
 	err = c.through(s.heavy, func() error {
 		var wrong error
 		where := cmp.Or(c.query.text("where"), "status=up or status=down")
-		err := c.read(func(s *scheduler.Scheduler) { found, wrong = s.Find(where) })
+		err := c.inspect(func(s *scheduler.Scheduler) { found, wrong = s.Find(where) })
 		return cmp.Or(err, wrong)
 	})
 	if err != nil {

@@ -21,7 +21,7 @@ func (s *Server) listWorkers(c *call) error {
 	}
 	var page []*scheduler.Worker
 	var list api.WorkerList
-	if err := c.read(func(s *scheduler.Scheduler) { page, list.Total = s.Workers(after, limit+1), s.Stats().Workers }); err != nil {
+	if err := c.read(func(s *scheduler.View) { page, list.Total = s.Workers(after, limit+1), s.Stats().Workers }); err != nil {
 		return err
 	}
 	page, list.Next = cut(page, limit, func(last *scheduler.Worker) string { return strconv.FormatInt(last.Sequence, 10) })

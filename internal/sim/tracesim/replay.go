@@ -33,7 +33,7 @@ type replay struct {
 
 func newReplay(g *graph.Graph, jobs []swf.Job, queue scheduler.QueuePolicy, matching traverser.Options) (*replay, error) {
 	s, _, err := scheduler.New(g, scheduler.Config{
-		Matching: matching, Queue: queue, MaxWaiting: len(jobs), Volatile: true, NoEstimates: true,
+		Matching: matching, Queue: queue, MaxWaiting: len(jobs), Volatile: true, NoEstimates: true, Unpaced: true,
 	})
 	return &replay{scheduler: s, jobs: jobs, starts: make([]int64, len(jobs))}, err
 }
@@ -59,7 +59,7 @@ func (r *replay) step() error {
 		return fmt.Errorf("the replay passes the limit of %d simulated seconds", int64(lastSecond))
 	}
 
-	var instant scheduler.Together
+	var instant []scheduler.Command
 	for len(r.running) > 0 && r.running[0].at == now {
 		instant = append(instant, scheduler.EndJob{ID: heap.Pop(&r.running).(end).job})
 	}
@@ -70,12 +70,12 @@ func (r *replay) step() error {
 			ID: strconv.Itoa(r.arrived), Mode: scheduler.Batch, Ask: scheduler.AskFor(wholeNodes(job.Processors, job.Asked)),
 		})
 	}
-	return r.apply(time.Unix(now, 0), instant)
+	return r.apply(time.Unix(now, 0), instant...)
 }
 
-func (r *replay) apply(now time.Time, command scheduler.Command) error {
-	outcome, err := r.scheduler.Apply(now, command)
-	if err != nil {
+func (r *replay) apply(now time.Time, commands ...scheduler.Command) error {
+	_, errs, outcome := r.scheduler.ApplyAll(now, commands...)
+	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("at second %d: %w", now.Unix(), err)
 	}
 	granted := scheduler.KindOf(scheduler.Granted)

@@ -105,7 +105,7 @@ func replayOn(t *testing.T, jobs []swf.Job, nodes int64, queue scheduler.QueuePo
 	for err == nil && !r.done() {
 		err = r.step()
 		for i := len(promises); i < r.arrived; i++ {
-			promises = append(promises, max(jobs[i].Submit, r.scheduler.Request(strconv.Itoa(i)).EstimatedStart))
+			promises = append(promises, max(jobs[i].Submit, r.scheduler.View().Request(strconv.Itoa(i)).EstimatedStart))
 		}
 	}
 	if err != nil {

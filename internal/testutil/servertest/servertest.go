@@ -2,6 +2,7 @@
 package servertest
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -93,10 +94,11 @@ func (s *Server) Stop() {
 	}
 }
 
-// Do applies a command as an admin, and fails the test if it fails.
-func (s *Server) Do(command scheduler.Command) {
+// Do applies commands, and fails the test if one fails.
+func (s *Server) Do(commands ...scheduler.Command) {
 	s.t.Helper()
-	if _, err := s.running.Load().service.Do(s.t.Context(), command); err != nil {
+	_, errs, err := s.running.Load().service.DoAll(s.t.Context(), commands...)
+	if err := errors.Join(append(errs, err)...); err != nil {
 		s.t.Fatal(err)
 	}
 }

@@ -189,14 +189,3 @@ func AlternativeName(pattern *plan.Pattern) string {
 	}
 	return fmt.Sprintf("alternative %d (%q)", pattern.Alternative+1, pattern.Label)
 }
-
-// InWords returns a length of time such as "2h 5m".
-func InWords(seconds int64) string {
-	var parts []string
-	for i, size := range []int64{86400, 3600, 60, 1} {
-		if seconds >= size {
-			parts, seconds = append(parts, strconv.FormatInt(seconds/size, 10)+"dhms"[i:i+1]), seconds%size
-		}
-	}
-	return strings.Join(parts, " ")
-}

@@ -1,4 +1,4 @@
-package plan
+package planning
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 	"github.com/slotwise/slotwise/jobspec"
 )
 
-// AppendKey appends all that decides where a job fits, its duration aside. Jobspecs with equal keys share a plan.
+// AppendKey appends all that decides where a job fits, its duration aside. Jobspecs with equal keys share a plan, and a class in the queue.
 func AppendKey(key []byte, spec *jobspec.Jobspec) []byte {
 	var constraint string
 	if spec.Constraint != nil {

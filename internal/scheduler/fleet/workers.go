@@ -1,0 +1,214 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/slotwise/slotwise/internal/scheduler/timer"
+	"github.com/slotwise/slotwise/slots"
+)
+
+// Draining is the state of a worker that has been released and is still to stop.
+const Draining slots.WorkerState = "draining"
+
+// Change is what has happened to a worker. Clients rely on these spellings.
+type Change string
+
+// The changes.
+const (
+	Wanted     Change = "worker_wanted" // the provisioner is to start it
+	Registered Change = "worker_registered"
+	Changed    Change = "worker_changed"
+	Released   Change = "worker_released" // the provisioner is to stop it
+	Lost       Change = "worker_lost"     // and to stop it, if it has a Type
+	Removed    Change = "worker_removed"
+)
+
+// Worker is a snapshot of a host's capacity, from which slots are cut.
+type Worker struct {
+	ID, Owner    string
+	Sequence     int64
+	Type         string // if the service started it
+	State        slots.WorkerState
+	Blocked      bool
+	Total, Free  slots.Profile
+	DefaultSlots int
+	Place        map[string]string
+	Jobs         []int64 // its slots
+	Tasks        int
+	IdleSince    time.Time
+	// Timeout is how long it may stay silent before it is lost.
+	Timeout time.Duration
+}
+
+type worker struct {
+	slots.Worker // as strategies see it; Slots follows cut
+	owner        string
+	sequence     int64
+	cut          []*Slot
+	idleSince    time.Time
+	silence      timer.Timer // gives it up
+	idle         timer.Timer
+}
+
+func (w *worker) open() bool { return w.State == slots.WorkerRegistered && !w.Blocked }
+
+// Worker returns a worker, or nil.
+func (f *Fleet) Worker(id string) *Worker {
+	if w := f.workers[id]; w != nil {
+		return f.describe(w)
+	}
+	return nil
+}
+
+func (f *Fleet) describe(w *worker) *Worker {
+	view := &Worker{ID: w.ID, Owner: w.owner, Sequence: w.sequence, Type: w.Type, State: w.State, Blocked: w.Blocked, Total: w.Total,
+		Free: maps.Clone(w.Free), DefaultSlots: w.DefaultSlots, Place: w.Place, IdleSince: w.idleSince, Timeout: f.config.HeartbeatTimeout}
+	for i, slot := range w.cut {
+		view.Jobs = append(view.Jobs, slot.Job)
+		view.Tasks += max(w.Slots[i].Tasks, 1)
+	}
+	slices.Sort(view.Jobs)
+	return view
+}
+
+// Register adds a worker, or one that was asked for.
+func (f *Fleet) Register(id, owner string, total slots.Profile, defaultSlots int, place map[string]string) {
+	w := f.workers[id]
+	if w == nil {
+		w = &worker{Worker: slots.Worker{ID: id}}
+	} else {
+		f.unlist(w)
+	}
+	w.owner, w.sequence, w.idleSince = owner, f.host.NextSequence(), f.host.Now()
+	w.State, w.Total, w.DefaultSlots, w.Place = slots.WorkerRegistered, maps.Clone(total), defaultSlots, place
+	f.list(w, f.host.Now())
+	f.announce(Registered, w, "")
+}
+
+// RestoreWorker takes up a stored worker, which has from a time on to be heard from. Workers must come in order.
+func (f *Fleet) RestoreWorker(stored *Worker, from time.Time) {
+	f.list(&worker{owner: stored.Owner, sequence: stored.Sequence, idleSince: stored.IdleSince, Worker: slots.Worker{ID: stored.ID,
+		Type: stored.Type, State: stored.State, Blocked: stored.Blocked, Total: stored.Total, DefaultSlots: stored.DefaultSlots, Place: stored.Place,
+	}}, from)
+	f.host.Touch(stored.ID, false)
+}
+
+// list adds a worker with no slots, and waits to hear from it.
+func (f *Fleet) list(w *worker, heard time.Time) {
+	w.Free, w.Releasable = maps.Clone(w.Total), w.Type != ""
+	f.workers[w.ID] = w
+	f.order = append(f.order, w)
+	f.capacityChanged()
+	f.listenTo(w, heard)
+	f.watchIdle(w)
+}
+
+func (f *Fleet) capacityChanged() {
+	f.owe(front)
+	f.rejudge = true
+}
+
+func (f *Fleet) unlist(w *worker) {
+	delete(f.workers, w.ID)
+	f.order = slices.DeleteFunc(f.order, func(other *worker) bool { return other == w })
+}
+
+func (f *Fleet) announce(change Change, w *worker, cause string) {
+	f.host.Announce(change, f.describe(w), cause)
+}
+
+// Heard counts a heartbeat. A worker that is draining must go, heartbeats or not.
+func (f *Fleet) Heard(id string, at time.Time) {
+	if w := f.workers[id]; w != nil && w.State == slots.WorkerRegistered && at.Add(f.config.HeartbeatTimeout).UnixMilli() > w.silence.At() {
+		f.listenTo(w, at)
+	}
+}
+
+func (f *Fleet) listenTo(w *worker, heard time.Time) {
+	patience, cause := f.config.HeartbeatTimeout, "its heartbeats stopped"
+	if w.State == slots.WorkerPending {
+		patience, cause = f.config.StartTimeout, "it did not register in time"
+	}
+	f.timers.Start(&w.silence, heard.Add(patience), func() { f.remove(w, Lost, cause) })
+}
+
+func (f *Fleet) watchIdle(w *worker) {
+	w.IdleExpired = false
+	f.timers.Stop(&w.idle)
+	if len(w.cut) == 0 && w.Releasable && w.State == slots.WorkerRegistered {
+		f.timers.Start(&w.idle, w.idleSince.Add(f.config.IdleTimeout), func() {
+			w.IdleExpired = true
+			f.owe(front)
+		})
+	}
+}
+
+// Remove takes out a worker that has stopped, or has failed to start.
+func (f *Fleet) Remove(id, cause string) { f.remove(f.workers[id], Removed, cause) }
+
+// remove takes a worker out. Its slots are lost, and their owners told.
+func (f *Fleet) remove(w *worker, change Change, cause string) {
+	if w.State == slots.WorkerPending {
+		f.failures = append(f.failures, f.host.Now())
+	} else if w.State == Draining {
+		change, cause = Removed, ""
+	}
+	f.unlist(w)
+	gone := f.describe(w)
+	f.host.Announce(change, gone, cause)
+	for _, slot := range slices.Clone(w.cut) {
+		f.host.Lose(slot, gone, fmt.Sprintf("worker %q is gone: %s", w.ID, cmp.Or(cause, "it was removed")))
+	}
+	f.timers.Stop(&w.silence)
+	f.timers.Stop(&w.idle)
+	f.capacityChanged()
+}
+
+// Block keeps new slots off a worker, or lets them on again.
+func (f *Fleet) Block(id string, blocked bool) {
+	w := f.workers[id]
+	w.Blocked = blocked
+	f.capacityChanged()
+	f.announce(Changed, w, "")
+}
+
+// start asks for workers of the given types. After many failures it asks for one every few seconds.
+func (f *Fleet) start(types []string) {
+	const manyFailures, pause = 10, 3 * time.Second
+	now := f.host.Now()
+	f.failures = slices.DeleteFunc(f.failures, func(at time.Time) bool { return now.Sub(at) > time.Minute })
+	for _, name := range types {
+		if n := len(f.failures); n >= manyFailures {
+			if next := slices.MaxFunc([]time.Time{f.failures[n-1], f.lastStart}, time.Time.Compare).Add(pause); next.After(now) {
+				f.roundAt(next)
+				return
+			}
+		}
+		if len(f.workers) >= f.config.MaxWorkers {
+			return
+		}
+		catalogue := f.config.Policy.Catalogue
+		kind := catalogue[slices.IndexFunc(catalogue, func(t slots.WorkerType) bool { return t.Name == name })]
+		w := &worker{Worker: slots.Worker{Type: name, State: slots.WorkerPending, Total: kind.Total, DefaultSlots: kind.DefaultSlots}}
+		for w.ID == "" || f.workers[w.ID] != nil {
+			w.sequence = f.host.NextSequence()
+			w.ID = fmt.Sprintf("%s-%d", name, w.sequence)
+		}
+		f.lastStart = now
+		f.list(w, now)
+		f.announce(Wanted, w, "")
+	}
+}
+
+// release marks a worker draining in the very step that chose it, so that it takes no more slots.
+func (f *Fleet) release(w *worker) {
+	w.State = Draining
+	f.listenTo(w, f.host.Now())
+	f.watchIdle(w)
+	f.rejudge = true
+	f.announce(Released, w, "")
+}
