@@ -86,9 +86,9 @@ func TestResourcesAndDrain(t *testing.T) {
 	u.setDown(true, "", "/tiny0/rack0/node1/socket0/gpu0").exits(0)
 	u.server.Do(scheduler.RegisterWorker{ID: "w", Total: slots.Profile{slots.CPUMilli: 500}})
 	u.resources("").prints(`
-STATE     NODES  NODELIST
-reserved  1      node0
-draining  1      node1
+STATE        NODES  NODELIST
+reserved     1      node0
+partly-down  1      node1
 
 TYPE    UNIT  TOTAL  FREE  ALLOCATED  RESERVED  DOWN
 core    -     72     28    8          36        0

@@ -75,37 +75,57 @@ func (s *Session) nodesWhere(ctx context.Context, where string) (hostlist.List, 
 	return hostlist.Parse(found.Summary.Nodes)
 }
 
+// countNodes says how many nodes of each name nodesWhere returns.
+func (s *Session) countNodes(ctx context.Context, where string) (map[string]int, error) {
+	nodes, err := s.nodesWhere(ctx, where)
+	counts := map[string]int{}
+	for name := range nodes.All() {
+		counts[name]++
+	}
+	return counts, err
+}
+
 // nodeGroups sorts the nodes by state. Several may share a name, and the service answers with names.
 // So it counts how often each name passes each expression, and gets the overlaps from the unions.
+// A node that is down has nothing that is up.
 func (s *Session) nodeGroups(ctx context.Context) ([]nodeGroup, error) {
-	const isAllocated, isDown, isReserved = "sched-now=allocated", "status=down", "sched-future=reserved"
 	all, err := s.nodesWhere(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	var counts [4]map[string]int
-	for i, where := range [...]string{isAllocated, isDown, isAllocated + " or " + isDown, isAllocated + " or " + isDown + " or " + isReserved} {
-		nodes, err := s.nodesWhere(ctx, where)
+	var up, upOrAllocated, down, downOrAllocated, notIdle map[string]int
+	for _, query := range []struct {
+		counts *map[string]int
+		where  string
+	}{
+		{&up, "status=up"},
+		{&upOrAllocated, "status=up or sched-now=allocated"},
+		{&down, "status=down"},
+		{&downOrAllocated, "status=down or sched-now=allocated"},
+		{&notIdle, "status=down or sched-now=allocated or sched-future=reserved"},
+	} {
+		*query.counts, err = s.countNodes(ctx, query.where)
 		if err != nil {
 			return nil, err
 		}
-		counts[i] = map[string]int{}
-		for name := range nodes.All() {
-			counts[i][name]++
-		}
 	}
-	allocated, down, either, notIdle := counts[0], counts[1], counts[2], counts[3]
+	total := map[string]int{}
+	for name := range all.All() {
+		total[name]++
+	}
 	byState := map[string][]string{}
 	seen := map[string]int{}
 	for name := range all.All() {
 		seen[name]++
 		state := "idle"
 		switch nth := seen[name]; {
-		case nth <= min(allocated[name]+down[name]-either[name], down[name]):
+		case nth <= total[name]-upOrAllocated[name]:
+			state = "down"
+		case nth <= total[name]-up[name]:
 			state = "draining"
 		case nth <= down[name]:
-			state = "down"
-		case nth <= either[name]:
+			state = "partly-down"
+		case nth <= downOrAllocated[name]:
 			state = "allocated"
 		case nth <= notIdle[name]:
 			state = "reserved"
@@ -113,7 +133,7 @@ func (s *Session) nodeGroups(ctx context.Context) ([]nodeGroup, error) {
 		byState[state] = append(byState[state], name)
 	}
 	groups := []nodeGroup{}
-	for _, state := range []string{"idle", "allocated", "reserved", "draining", "down"} {
+	for _, state := range []string{"idle", "allocated", "reserved", "partly-down", "draining", "down"} {
 		var hosts hostlist.Encoder
 		for _, name := range byState[state] {
 			hosts.Add([]byte(name))

@@ -19,3 +19,13 @@ func TestResourcesTellsNodesOfOneNameApart(t *testing.T) {
 	u.setDown(true, "1").exits(0)
 	u.resources("").exits(0, "draining  1      node1\n", "down      1      node1\n")
 }
+
+func TestResourcesTellsPartlyDownFromDown(t *testing.T) {
+	u := newUser(t)
+	u.setDown(true, "", "/tiny0/rack0/node0/socket0/gpu0", "node1").exits(0)
+	u.resources("").exits(0, "partly-down  1      node0\n", "\ndown         1      node1\n")
+	u.submit(Submit{Source: Source{Shorthand: Shorthand{Cores: new(int64(8))}}}).exits(0, "node0")
+	u.resources("").exits(0, "partly-down  1      node0\n")
+	u.setDown(true, "", "/tiny0/rack0").exits(0)
+	u.resources("").exits(0, "draining  1      node0\n", "down      1      node1\n")
+}
