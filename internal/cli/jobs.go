@@ -39,11 +39,11 @@ func (s *Session) Jobs(ctx context.Context, ids []string) error {
 func (s *Session) lookUp(ctx context.Context, ids []string, view client.View) ([]api.Job, []api.Request, error) {
 	if len(ids) == 0 {
 		// Requests are listed before jobs, so that one granted in between shows twice rather than not at all.
-		waiting, err := s.client.Waiting(ctx)
+		waiting, err := s.client.Waiting(ctx, client.Filter{})
 		if err != nil {
 			return nil, nil, err
 		}
-		jobs, err := s.client.Jobs(ctx, view)
+		jobs, err := s.client.Jobs(ctx, client.Filter{}, view)
 		return jobs, waiting, err
 	}
 	jobs, waiting := []api.Job{}, []api.Request{}

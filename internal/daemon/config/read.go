@@ -19,13 +19,22 @@ func (c *Config) readSettings(root *document.Node, dir string, settings []settin
 	if root.Kind == document.Null {
 		return nil
 	}
+	for i := 0; root.Kind == document.Mapping && i < root.Len(); i++ {
+		if m := root.Child(i); m.Kind != document.Null {
+			c.written[m.Key] = strings.ReplaceAll(string(m.Embedded()), "\n", "")
+		}
+	}
+	return readSection(root, dir, settings)
+}
+
+// readSection reads a mapping whose keys are those of some settings.
+func readSection(section *document.Node, dir string, settings []setting) error {
 	keys := make([]string, len(settings))
 	for i, s := range settings {
 		keys[i] = s.key()
 	}
-	return readMembers(root, keys, func(m *document.Node) error {
+	return readMembers(section, keys, func(m *document.Node) error {
 		s := settings[slices.Index(keys, m.Key)]
-		c.written[m.Key] = strings.ReplaceAll(string(m.Embedded()), "\n", "")
 		if s.read != nil {
 			return s.read(m, dir)
 		}

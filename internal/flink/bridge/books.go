@@ -60,7 +60,7 @@ func (b *books) forget() {
 func (b *books) read(ctx context.Context) (state bookState, err error) {
 	var waiting []api.Request
 	if !b.current || len(b.unsettled) > 0 {
-		waiting, err = b.client.Waiting(ctx)
+		waiting, err = b.client.Waiting(ctx, client.Filter{})
 		if err != nil {
 			return state, err
 		}

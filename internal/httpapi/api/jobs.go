@@ -25,7 +25,8 @@ type Job struct {
 	End     *int64 `json:"end"` // null if it has none
 	Owner   string `json:"owner,omitempty"`
 	Request string `json:"request,omitempty"` // the slot request that it was granted to
-	Reason  string `json:"reason,omitempty"`  // why a reservation cannot start
+	Queue   string `json:"queue,omitempty"`
+	Reason  string `json:"reason,omitempty"` // why a reservation cannot start
 
 	// Resources is in the writer's format (default rlite): a JSON value, a string for the tree
 	// formats, or an empty object if the format cannot show the job.
@@ -68,10 +69,11 @@ type Share struct {
 	Unit   string `json:"unit,omitempty"`
 }
 
-// JobList is the answer of GET /v1/jobs?limit=&after=&format=&brief=, in order of id.
+// JobList is the answer of GET /v1/jobs?owner=&queue=&status=&node=&limit=&after=&format=&brief=, in order of id.
 type JobList struct {
-	Jobs []Job  `json:"jobs"`
-	Next string `json:"next,omitempty"`
+	Jobs  []Job  `json:"jobs"`
+	Total int    `json:"total"` // of those that pass the filters
+	Next  string `json:"next,omitempty"`
 }
 
 // JobChange is the body of PATCH /v1/jobs/{id}. At least one field is set.

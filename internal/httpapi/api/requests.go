@@ -13,6 +13,18 @@ const (
 	StateFailed    = "failed"
 )
 
+// StatusHeld picks the held requests out of a list, and StatePending the others.
+const StatusHeld = "held"
+
+// NoTimeout is the timeout= of a request that waits for as long as it takes.
+const NoTimeout = "none"
+
+// RequestChange is the body of PATCH /v1/requests/{id}, whose answer is the [Request]. At least one field is set.
+type RequestChange struct {
+	Held     *bool `json:"held,omitempty"`
+	Priority *int  `json:"priority,omitempty"`
+}
+
 // Ask is the body of PUT /v1/requests/{id} when that is not simply a jobspec. It has either Bulk
 // or the fields of one Member.
 type Ask struct {
@@ -97,7 +109,7 @@ type WorkerSlot struct {
 	Class       string           `json:"class,omitempty"`
 }
 
-// RequestList is the answer of GET /v1/requests?limit=&after=: those that wait, in the queue's order.
+// RequestList is the answer of GET /v1/requests?owner=&queue=&status=&limit=&after=: those that wait, in the queue's order.
 type RequestList struct {
 	Requests []Request `json:"requests"`
 	Total    int       `json:"total"`

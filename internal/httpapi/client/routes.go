@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/slotwise/slotwise/internal/format/timespan"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 )
 
@@ -54,7 +55,7 @@ func list[Page, Item any](ctx context.Context, c *Client, path string, query url
 }
 
 // encode returns a body as JSON. These types hold only strings and numbers, so it cannot fail.
-func encode[T api.Registration | api.ResourceChange](body T) []byte {
+func encode[T api.Registration | api.ResourceChange | api.RequestChange](body T) []byte {
 	encoded, _ := json.Marshal(body)
 	return encoded
 }
@@ -95,9 +96,23 @@ func (c *Client) Job(ctx context.Context, id int64, view View) (*api.Job, error)
 	return fetch[api.Job](ctx, c, Call{Method: http.MethodGet, Path: fmt.Sprint("/v1/jobs/", id), Query: view.query()})
 }
 
-// Jobs returns all live jobs, in order of id.
-func (c *Client) Jobs(ctx context.Context, view View) ([]api.Job, error) {
-	return list(ctx, c, "/v1/jobs", view.query(), func(page *api.JobList) ([]api.Job, string) { return page.Jobs, page.Next })
+// Filter narrows a list of jobs or requests. An empty field passes all.
+type Filter struct {
+	Owner, Queue, Status string
+	Node                 string // a hostlist; for jobs only
+}
+
+func (f Filter) addTo(query url.Values) url.Values {
+	query.Set("owner", f.Owner)
+	query.Set("queue", f.Queue)
+	query.Set("status", f.Status)
+	query.Set("node", f.Node)
+	return query
+}
+
+// Jobs returns the live jobs that pass a filter, in order of id.
+func (c *Client) Jobs(ctx context.Context, only Filter, view View) ([]api.Job, error) {
+	return list(ctx, c, "/v1/jobs", only.addTo(view.query()), func(page *api.JobList) ([]api.Job, string) { return page.Jobs, page.Next })
 }
 
 // EndJob frees a job, or cancels a reservation.
@@ -108,7 +123,7 @@ func (c *Client) EndJob(ctx context.Context, id int64) error {
 // Submission is a slot request. A zero field takes the service's default.
 type Submission struct {
 	ID, Mode, Group string
-	Timeout         time.Duration
+	Timeout         time.Duration // timespan.Forever for none
 	Priority        int
 	Body            []byte // a jobspec, or an api.Ask
 }
@@ -118,7 +133,9 @@ func (c *Client) Submit(ctx context.Context, s Submission, view View) (*api.Requ
 	query := view.query()
 	query.Set("mode", s.Mode)
 	query.Set("group", s.Group)
-	if s.Timeout != 0 {
+	if s.Timeout == timespan.Forever {
+		query.Set("timeout", api.NoTimeout)
+	} else if s.Timeout != 0 {
 		query.Set("timeout", s.Timeout.String())
 	}
 	if s.Priority != 0 {
@@ -139,10 +156,15 @@ func (c *Client) ExplainRequest(ctx context.Context, id string) (*api.Request, e
 	return fetchNamed[api.Request](ctx, c, Call{Method: http.MethodGet, Path: "/v1/requests", Query: query}, id, "")
 }
 
-// Waiting returns all waiting requests, in the queue's order. If the queue moves between two pages,
+// Waiting returns the waiting requests that pass a filter, in the queue's order. If the queue moves between two pages,
 // some may be missed.
-func (c *Client) Waiting(ctx context.Context) ([]api.Request, error) {
-	return list(ctx, c, "/v1/requests", url.Values{}, func(page *api.RequestList) ([]api.Request, string) { return page.Requests, page.Next })
+func (c *Client) Waiting(ctx context.Context, only Filter) ([]api.Request, error) {
+	return list(ctx, c, "/v1/requests", only.addTo(url.Values{}), func(page *api.RequestList) ([]api.Request, string) { return page.Requests, page.Next })
+}
+
+// ChangeRequest holds a waiting request, releases it, or gives it another priority.
+func (c *Client) ChangeRequest(ctx context.Context, id string, change api.RequestChange) (*api.Request, error) {
+	return fetchNamed[api.Request](ctx, c, Call{Method: http.MethodPatch, Path: "/v1/requests", Body: encode(change)}, id, "")
 }
 
 // Cancel cancels or releases a slot request. An unknown id is no error.

@@ -79,18 +79,21 @@ func (s *Server) match(c *call) error {
 
 func (s *Server) listJobs(c *call) error {
 	after, limit := c.query.integer("after", 0, 0, math.MaxInt64), c.query.limit()
+	only := c.query.filter(api.StatusAllocated, api.StatusReserved, api.StatusOverdue)
 	r, err := c.renderer()
 	if err != nil {
 		return err
 	}
 	var page []*scheduler.Job
-	if err := c.read(func(s *scheduler.View) { page = s.Jobs(after, limit+1) }); err != nil {
+	var total int
+	if err := c.read(func(s *scheduler.View) { page, total = only.jobs(s, after, limit+1) }); err != nil {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Job) string { return strconv.FormatInt(last.ID, 10) })
 	r.begin(c, http.StatusOK)
 	r.raw("{")
 	r.jobs(page)
+	r.number("total", int64(total))
 	r.textIfAny("next", next)
 	r.raw("}")
 	r.end(c)

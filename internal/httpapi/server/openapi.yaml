@@ -53,6 +53,10 @@ paths:
       summary: List live jobs and reservations, in order of id
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/queue"
+        - {name: status, in: query, schema: {type: string, enum: [allocated, reserved, overdue]}}
+        - {name: node, in: query, description: Only those on one of these nodes or workers., schema: {$ref: "#/components/schemas/Hosts"}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/format"
@@ -65,9 +69,10 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [jobs]
+                required: [jobs, total]
                 properties:
                   jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  total: {$ref: "#/components/schemas/Total"}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/jobs/{id}:
@@ -119,6 +124,9 @@ paths:
       summary: List the requests that wait, in the queue's order
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/queue"
+        - {name: status, in: query, description: "Only those that are held, or only the others.", schema: {type: string, enum: [pending, held]}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
       responses:
@@ -132,7 +140,7 @@ paths:
                 required: [requests, total]
                 properties:
                   requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
-                  total: {type: integer}
+                  total: {$ref: "#/components/schemas/Total"}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/requests/{id}:
@@ -178,6 +186,24 @@ paths:
         - $ref: "#/components/parameters/format"
         - $ref: "#/components/parameters/brief"
         - {name: explain, in: query, description: Say why it waits., schema: {type: boolean, default: false}}
+      responses:
+        "200": {description: The request., content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeRequest
+      summary: Hold a waiting request, release it, or change its priority
+      x-role: submit
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              minProperties: 1
+              properties:
+                held: {type: boolean}
+                priority: {type: integer}
       responses:
         "200": {description: The request., content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -576,6 +602,8 @@ components:
     id: {name: id, in: path, required: true, description: It has no slash or control character., schema: {type: string, maxLength: 200}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    owner: {name: owner, in: query, description: Only this owner's., schema: {type: string}}
+    queue: {name: queue, in: query, description: Only those of this queue., schema: {type: string}}
     format:
       name: format
       in: query
@@ -584,7 +612,7 @@ components:
     brief: {name: brief, in: query, description: "Give `summary` in place of `resources`, `slots`, `counts` and `optimal`.", schema: {type: boolean, default: false}}
     explain: {name: explain, in: query, description: "If false, a refusal has only a short explanation, which is quicker.", schema: {type: boolean, default: true}}
     wait: {name: wait, in: query, description: How long to hold the answer back while it is pending., schema: {$ref: "#/components/schemas/Duration"}}
-    timeout: {name: timeout, in: query, description: "How long a request may wait; for a batch or a bulk, how long it may be unfulfillable.", schema: {$ref: "#/components/schemas/Duration"}}
+    timeout: {name: timeout, in: query, description: "How long a request may wait; for a batch or a bulk, how long it may be unfulfillable. `none` sets no limit.", schema: {$ref: "#/components/schemas/Duration"}}
     cause: {name: cause, in: query, description: Shown in the status and in events., schema: {type: string, maxLength: 1000}}
   responses:
     Done: {description: It is done and stored.}
@@ -613,6 +641,7 @@ components:
   schemas:
     Duration: {type: string, description: 'As "30s", "1h30m" or "2d", or a number of seconds.', example: 30s}
     Next: {type: string, description: The `after` of the next page. The last page has none.}
+    Total: {type: integer, description: "How many pass the filters, on all pages."}
     Paths: {type: array, items: {type: string, example: /tiny0/rack0/node0}}
     Hosts: {type: string, description: A hostlist., example: "node[0-3]"}
     Ranks: {type: string, description: An idset., example: 0-3}
@@ -756,6 +785,7 @@ components:
         end: {type: integer, format: int64, nullable: true}
         owner: {type: string}
         request: {type: string, description: The slot request that it was granted to.}
+        queue: {type: string}
         reason: {type: string, description: "Why a reservation cannot start, if some of its resources are down."}
         resources: {$ref: "#/components/schemas/Resources"}
         optimal: {type: boolean, description: Whether the mix of alternatives is proved to be the selector's best.}

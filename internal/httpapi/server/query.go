@@ -97,9 +97,12 @@ func (q *query) duration(name string) time.Duration {
 
 // timeout is duration for a parameter whose 0 would be taken for the default.
 func (q *query) timeout() time.Duration {
+	if q.text("timeout") == api.NoTimeout {
+		return scheduler.NoTimeout
+	}
 	d := q.duration("timeout")
 	if q.has("timeout") && d < time.Millisecond {
-		q.fail("timeout", "at least 1ms, or mode=immediate for a request that must not wait")
+		q.fail("timeout", "at least 1ms, none, or mode=immediate for a request that must not wait")
 	}
 	return d
 }

@@ -149,6 +149,7 @@ func (r *renderer) job(j *scheduler.Job, warnings []string) {
 	r.time("end", j.End)
 	r.textIfAny("owner", j.Owner)
 	r.textIfAny("request", j.Request)
+	r.textIfAny("queue", queueOf(j))
 	r.textIfAny("reason", j.Reason)
 	if a := j.Resources(); r.brief {
 		r.value("summary", summarise(a))

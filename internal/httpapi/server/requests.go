@@ -130,13 +130,14 @@ func (s *Server) getRequest(c *call) error {
 
 func (s *Server) listRequests(c *call) error {
 	after, limit := c.query.position(), c.query.limit()
+	only := c.query.filter(api.StatePending, api.StatusHeld)
 	r, err := c.renderer()
 	if err != nil {
 		return err
 	}
 	var page []*scheduler.Request
 	var total int
-	if err := c.read(func(s *scheduler.View) { page, total = s.Waiting(after, limit+1), s.Stats().Waiting }); err != nil {
+	if err := c.read(func(s *scheduler.View) { page, total = only.requests(s, after, limit+1) }); err != nil {
 		return err
 	}
 	page, next := cut(page, limit, func(last *scheduler.Request) string { return positionCursor(last.Position) })
@@ -153,6 +154,27 @@ func (s *Server) listRequests(c *call) error {
 	r.raw("}")
 	r.end(c)
 	return nil
+}
+
+func (s *Server) changeRequest(c *call) error {
+	var body api.RequestChange
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	return c.replyWithRequest(scheduler.ChangeRequest{Actor: c.actor, ID: c.id(), Held: body.Held, Priority: body.Priority})
+}
+
+// replyWithRequest applies a command, and answers with the request that it was about.
+func (c *call) replyWithRequest(command scheduler.Command) error {
+	r, err := c.renderer()
+	if err != nil {
+		return err
+	}
+	out, err := c.do(command)
+	if err == nil {
+		r.sendRequest(c, http.StatusOK, out.Request, api.Refusal{}, nil)
+	}
+	return err
 }
 
 func (s *Server) cancel(c *call) error {

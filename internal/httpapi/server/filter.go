@@ -1,0 +1,116 @@
+package server
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
+	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/slots"
+)
+
+// filter is what a list of jobs or requests is narrowed to. It reads a view, so it holds up no command.
+type filter struct {
+	owner, queue, status string
+	nodes                hostlist.List
+	named                map[graph.Vertex]bool // whether a node is among nodes, for those seen so far
+}
+
+// filter reads owner=, queue=, node= and status=, which is one of those given.
+func (q *query) filter(statuses ...string) *filter {
+	f := &filter{owner: q.text("owner"), queue: q.text("queue"), status: q.text("status"), named: map[graph.Vertex]bool{}}
+	if f.status != "" && !slices.Contains(statuses, f.status) {
+		q.fail("status", "one of "+strings.Join(statuses, ", "))
+	}
+	var err error
+	f.nodes, err = hostlist.Parse(q.text("node"))
+	if err != nil {
+		q.fail("node", `a name, or a hostlist such as "node[0-3]"`)
+	}
+	return f
+}
+
+func (f *filter) passesAll() bool {
+	return f.owner == "" && f.queue == "" && f.status == "" && f.nodes.Len() == 0
+}
+
+func (f *filter) passes(owner, queue, status string) bool {
+	return (f.owner == "" || f.owner == owner) && (f.queue == "" || f.queue == queue) && (f.status == "" || f.status == status)
+}
+
+func (f *filter) passesJob(view *scheduler.View, j *scheduler.Job) bool {
+	switch {
+	case !f.passes(j.Owner, queueOf(j), string(j.Status)):
+		return false
+	case f.nodes.Len() == 0:
+		return true
+	case j.Slot != nil:
+		worker := view.Worker(j.Slot.Worker)
+		return f.nodes.Contains(j.Slot.Worker) || worker != nil && f.nodes.Contains(worker.Place[slots.LevelNode])
+	}
+	for node := range j.Allocation.Nodes() {
+		named, known := f.named[node]
+		if !known {
+			named = f.nodes.Contains(j.Allocation.Graph().Name(node))
+			f.named[node] = named
+		}
+		if named {
+			return true
+		}
+	}
+	return false
+}
+
+func queueOf(j *scheduler.Job) string {
+	if j.Allocation == nil {
+		return ""
+	}
+	return j.Allocation.Queue()
+}
+
+// scanStep is how many items a filter takes from a view at a time.
+const scanStep = 512
+
+// jobs returns up to limit of the jobs that pass and come after an id, and how many pass in all.
+func (f *filter) jobs(view *scheduler.View, after int64, limit int) (page []*scheduler.Job, total int) {
+	if f.passesAll() {
+		return view.Jobs(after, limit), view.Stats().Jobs
+	}
+	for some := view.Jobs(0, scanStep); len(some) > 0; some = view.Jobs(some[len(some)-1].ID, scanStep) {
+		for _, j := range some {
+			if !f.passesJob(view, j) {
+				continue
+			}
+			total++
+			if j.ID > after && len(page) < limit {
+				page = append(page, j)
+			}
+		}
+	}
+	return page, total
+}
+
+// requests is jobs for the requests that wait.
+func (f *filter) requests(view *scheduler.View, after scheduler.Position, limit int) (page []*scheduler.Request, total int) {
+	if f.passesAll() {
+		return view.Waiting(after, limit), view.Stats().Waiting
+	}
+	for some := view.Waiting(scheduler.Position{}, scanStep); len(some) > 0; some = view.Waiting(some[len(some)-1].Position, scanStep) {
+		for _, r := range some {
+			status := api.StatePending
+			if r.Held {
+				status = api.StatusHeld
+			}
+			if !f.passes(r.Owner, r.Queue, status) {
+				continue
+			}
+			total++
+			if slices.Compare(r.Position[:], after[:]) > 0 && len(page) < limit {
+				page = append(page, r)
+			}
+		}
+	}
+	return page, total
+}
