@@ -133,7 +133,7 @@ func TestBadFiles(t *testing.T) {
 		"queue: easy\nworkers:":                  "line 2",
 		"max-waiting: 1":                         "max_waiting",
 		"queue: easy\nqueue: fcfs":               "line 2",
-		"queue: lifo":                            "none of fcfs, easy, conservative",
+		"queue: lifo":                            "none of fcfs, easy, hybrid, conservative",
 		"remember: 30x":                          "with its unit",
 		"max_waiting: 0":                         "from 1",
 		"max_waiting: 1.5":                       "max_waiting",

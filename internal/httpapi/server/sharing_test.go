@@ -36,9 +36,9 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 		"owner=first&queue=b":         "[3] of 1",
 		"queue=a":                     "[1 4] of 2",
 		"status=reserved":             "[4] of 1",
-		"node=node1":                  "[2 3 4] of 3",
-		"node=node1&limit=1&after=2":  "[3] of 3",
-		"node=node[0,7]&owner=second": "[4] of 1",
+		"node=node0":                  "[2 3 4] of 3",
+		"node=node0&limit=1&after=2":  "[3] of 3",
+		"node=node[1,7]&owner=second": "[4] of 1",
 		"owner=nobody":                "[] of 0",
 	} {
 		list := fetch[api.JobList](admin, 200, "GET /v1/jobs?"+query, "")
