@@ -15,6 +15,7 @@ import (
 type Usage struct {
 	Type, Unit                       string
 	Total, Allocated, Down, Reserved int64
+	Draining                         int64 // the part of Allocated that is down too
 }
 
 // Usage returns the usage of each type at and below v, in alphabetical order. Its cost follows the
@@ -95,6 +96,7 @@ func (u *Usage) count(mask uint64, s states, size int64) {
 	amount := func(set uint64) int64 { return size * int64(bits.OnesCount64(mask&set)) }
 	u.Total, u.Allocated = u.Total+amount(mask), u.Allocated+amount(s.allocated)
 	u.Down, u.Reserved = u.Down+amount(s.down&^s.allocated), u.Reserved+amount(s.reserved&^s.down&^s.allocated)
+	u.Draining += amount(s.down & s.allocated)
 }
 
 // addParts corrects the count of a cell for the pools that are held in part.
@@ -115,6 +117,7 @@ func (m *meter) addParts(c layout.ID, mask uint64, s states) {
 		switch {
 		case s.down>>i&1 != 0:
 			u.Down -= now[i]
+			u.Draining += now[i]
 		case s.reserved>>i&1 != 0:
 			u.Reserved -= now[i]
 		default:

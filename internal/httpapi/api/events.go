@@ -4,6 +4,9 @@ package api
 // gets it should read afresh what they follow. It has no id.
 const KindMissed = "missed"
 
+// KeepAliveHeader gives the seconds between comments on a quiet stream, so that a client can tell when the server has stopped.
+const KeepAliveHeader = "Slotwise-Keep-Alive"
+
 // Event is the data of one server-sent event of GET /v1/events. The stream starts after the id in
 // the header Last-Event-ID or in after=, and otherwise from now. Each is sent as
 //

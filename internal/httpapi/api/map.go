@@ -45,4 +45,32 @@ type Usage struct {
 	Allocated int64  `json:"allocated"`
 	Down      int64  `json:"down"`
 	Reserved  int64  `json:"reserved"`
+	Draining  int64  `json:"draining"` // the part of Allocated that is down too
+}
+
+// Located is a vertex in a list.
+type Located struct {
+	Place
+	Type string `json:"type"`
+	Path string `json:"path"`
+}
+
+// FoundList is the answer of GET /v1/map/search?name=&limit=.
+type FoundList struct {
+	Vertices []Located `json:"vertices"` // those with the whole name first
+	Total    int       `json:"total"`
+}
+
+// DownList is the answer of GET /v1/map/down?vertex=&from=&count=&limit=: the vertices that put something
+// in that part of the machine out of service. What lies below one of them is left out.
+type DownList struct {
+	Vertices []DownVertex `json:"vertices"`
+	Total    int          `json:"total"`
+}
+
+// DownVertex is a vertex that is itself down.
+type DownVertex struct {
+	Located
+	Draining bool   `json:"draining"` // a job still holds some of it
+	Reason   string `json:"reason,omitempty"`
 }

@@ -66,6 +66,7 @@ type QoSWorkload struct {
 // QoSStatus is the answer of GET /v1/qos. It is kept in the leader's memory only.
 type QoSStatus struct {
 	PeriodSeconds float64    `json:"period_s"`
+	Time          float64    `json:"time"`    // at which the last whole period ended
 	Workers       int        `json:"workers"` // that have workloads
 	Classes       []QoSClass `json:"classes"` // the most important first
 }
@@ -86,6 +87,7 @@ type QoSClass struct {
 type QoSPoint struct {
 	Time float64 `json:"time"` // of its end
 	QoSEvents
+	Reports       int      `json:"reports"`        // how many workloads reported their events
 	ViolationRate *float64 `json:"violation_rate"` // null with no completions
 	Cores         float64  `json:"cores"`          // used, as far as that was measured
 	Cap           float64  `json:"cap_cores"`      // of the workloads that have one; 0 if none has

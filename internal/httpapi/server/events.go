@@ -42,6 +42,7 @@ func (s *Server) events(c *call) error {
 	}
 	c.Header().Set("Content-Type", "text/event-stream")
 	c.Header().Set("Cache-Control", "no-store")
+	c.Header().Set(api.KeepAliveHeader, fmt.Sprint(s.options.Limits.KeepAlive.Seconds()))
 	// An id with no data fires no event, but sets where the client resumes.
 	out := fmt.Appendf(nil, ": open\nid: %d\n\n", after)
 	if forgotten := c.svc.Forgotten(); after < forgotten {

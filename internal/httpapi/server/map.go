@@ -24,61 +24,116 @@ type mapAnswer struct {
 	Binned []graph.Vertex `json:"binned,omitempty"`
 }
 
-func (s *Server) getMap(c *call) error {
+// part is a vertex, and those of its children that a query names. A graph's shape never changes, so it is read without the lock.
+type part struct {
+	shape
+	vertex   graph.Vertex
+	from     int // the position of the first of children
+	children []graph.Vertex
+}
+
+// partOf returns the part that a call names, or the first fault of its query so far.
+func partOf(c *call) (part, error) {
 	q := &c.query
 	v := graph.Vertex(q.integer("vertex", int64(graph.None), 0, math.MaxInt32))
 	from, count := int(q.integer("from", 0, 0, math.MaxInt32)), int(q.integer("count", math.MaxInt32, 1, math.MaxInt32))
-	limit, binned := int(q.integer("limit", defaultTiles, 2, maxTiles)), q.flag("binned", false)
-	if q.err != nil {
-		return q.err
+	machine, err := shapeOf(c)
+	if err != nil {
+		return part{}, err
 	}
-	var m mapper
-	var answer mapAnswer
-	var found bool
-	if err := c.inspect(func(s *scheduler.Scheduler) {
-		m.graph, m.edges = s.Graph(), s.Edges()
-		if v == graph.None {
-			v = m.edges.Root()
-		}
-		found = m.graph.Has(v) && (v == m.edges.Root() || len(m.edges.Parents(v)) > 0)
-		if found {
-			answer.Properties = map[string]string{}
-			for _, p := range m.graph.Properties(v) {
-				answer.Properties[p.Key] = p.Value
-			}
-		}
-	}); err != nil {
-		return err
-	} else if !found {
-		return failf(api.CodeNotFound, "the machine has no vertex %d; leave vertex out to start from its root", v)
+	if v == graph.None {
+		v = machine.edges.Root()
 	}
-
-	// A graph's shape never changes, so the tiles are laid out without the lock.
-	m.show(&answer.Tile, v)
-	answer.Ancestors = m.ancestors(v)
-	children := m.edges.Children(v)
+	if !machine.has(v) {
+		return part{}, failf(api.CodeNotFound, "the machine has no vertex %d; leave vertex out to start from its root", v)
+	}
+	children := machine.edges.Children(v)
 	children = children[min(from, len(children)):]
-	children = children[:min(count, len(children))]
-	if len(children) > limit {
-		m.bin(&answer.Tile, children, from, limit)
+	return part{machine, v, from, children[:min(count, len(children))]}, nil
+}
+
+// shape is the machine's vertices, and the edges that matching follows.
+type shape struct {
+	graph *graph.Graph
+	edges *graph.Subsystem
+}
+
+// shapeOf returns the present shape, or the first fault of the query so far.
+func shapeOf(c *call) (machine shape, err error) {
+	if c.query.err != nil {
+		return machine, c.query.err
+	}
+	err = c.inspect(func(s *scheduler.Scheduler) { machine = shape{s.Graph(), s.Edges()} })
+	return machine, err
+}
+
+func (m shape) has(v graph.Vertex) bool {
+	return m.graph.Has(v) && (v == m.edges.Root() || len(m.edges.Parents(v)) > 0)
+}
+
+func (m shape) place(v graph.Vertex) api.Place {
+	return api.Place{Vertex: int32(v), Name: m.graph.Name(v)}
+}
+
+// ancestors returns those of v from the root down, through first parents.
+func (m shape) ancestors(v graph.Vertex) (above []graph.Vertex) {
+	for up := m.edges.Parents(v); len(up) > 0; up = m.edges.Parents(up[0]) {
+		above = append(above, up[0])
+	}
+	slices.Reverse(above)
+	return above
+}
+
+// inTurns calls step until it reports that all is done. Commands run between its turns at the lock, so
+// the steps may see different instants, and a vertex may have gone.
+func inTurns(c *call, step func(*scheduler.Scheduler) (done bool)) (err error) {
+	for done := false; !done && err == nil; {
+		err = c.inspect(func(s *scheduler.Scheduler) {
+			for began := time.Now(); !done && time.Since(began) <= mapTurn; {
+				done = step(s)
+			}
+		})
+	}
+	return err
+}
+
+func (s *Server) getMap(c *call) error {
+	limit, binned := int(c.query.integer("limit", defaultTiles, 2, maxTiles)), c.query.flag("binned", false)
+	p, err := partOf(c)
+	if err != nil {
+		return err
+	}
+	answer := mapAnswer{Map: api.Map{Properties: map[string]string{}}}
+	err = c.inspect(func(*scheduler.Scheduler) {
+		for _, property := range p.graph.Properties(p.vertex) {
+			answer.Properties[property.Key] = property.Value
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, v := range p.ancestors(p.vertex) {
+		answer.Ancestors = append(answer.Ancestors, p.place(v))
+	}
+	m := mapper{shape: p.shape}
+	m.show(&answer.Tile, p.vertex)
+	if len(p.children) > limit {
+		m.bin(&answer.Tile, p.children, p.from, limit)
 		if binned {
-			answer.Binned = children
+			answer.Binned = p.children
 		}
 	} else {
-		m.nest(&answer.Tile, children, limit)
+		m.nest(&answer.Tile, p.children, limit)
 	}
-	for len(m.unsummed) > 0 {
-		if err := c.inspect(m.sum); err != nil {
-			return err
-		}
+	if err := inTurns(c, m.sumNext); err != nil {
+		return err
 	}
 	return c.reply(http.StatusOK, answer)
 }
 
 // mapper lays out tiles, and then fills in their sums.
 type mapper struct {
-	graph    *graph.Graph
-	edges    *graph.Subsystem
+	shape
 	unsummed []term
 }
 
@@ -86,19 +141,6 @@ type mapper struct {
 type term struct {
 	tile     *api.Tile
 	vertices []graph.Vertex
-}
-
-func (m *mapper) place(v graph.Vertex) api.Place {
-	return api.Place{Vertex: int32(v), Name: m.graph.Name(v)}
-}
-
-func (m *mapper) ancestors(v graph.Vertex) []api.Place {
-	var places []api.Place
-	for up := m.edges.Parents(v); len(up) > 0; up = m.edges.Parents(up[0]) {
-		places = append(places, m.place(up[0]))
-	}
-	slices.Reverse(places)
-	return places
 }
 
 // show makes tile that of v.
@@ -140,24 +182,19 @@ func (m *mapper) bin(parent *api.Tile, children []graph.Vertex, from, limit int)
 	}
 }
 
-// sum adds usage to tiles for one turn at the lock. Commands run between turns, so the tiles of a large map
-// may be of slightly different instants, and a vertex may have gone.
-func (m *mapper) sum(s *scheduler.Scheduler) {
-	for began := time.Now(); len(m.unsummed) > 0; {
-		t := &m.unsummed[0]
-		if v := t.vertices[0]; s.Graph().Has(v) {
-			for _, u := range s.Usage(v) {
-				addUsage(t.tile, api.Usage(u))
-			}
-		}
-		t.vertices = t.vertices[1:]
-		if len(t.vertices) == 0 {
-			m.unsummed = m.unsummed[1:]
-		}
-		if time.Since(began) > mapTurn {
-			return
+// sumNext adds one vertex's usage to its tile.
+func (m *mapper) sumNext(s *scheduler.Scheduler) (done bool) {
+	t := &m.unsummed[0]
+	if v := t.vertices[0]; s.Graph().Has(v) {
+		for _, u := range s.Usage(v) {
+			addUsage(t.tile, api.Usage(u))
 		}
 	}
+	t.vertices = t.vertices[1:]
+	if len(t.vertices) == 0 {
+		m.unsummed = m.unsummed[1:]
+	}
+	return len(m.unsummed) == 0
 }
 
 func addUsage(tile *api.Tile, u api.Usage) {
@@ -169,4 +206,5 @@ func addUsage(tile *api.Tile, u api.Usage) {
 	sum := &tile.Usage[i]
 	sum.Total, sum.Allocated = sum.Total+u.Total, sum.Allocated+u.Allocated
 	sum.Down, sum.Reserved = sum.Down+u.Down, sum.Reserved+u.Reserved
+	sum.Draining += u.Draining
 }

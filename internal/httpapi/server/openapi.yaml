@@ -314,6 +314,35 @@ paths:
           description: The vertex, with its ancestors and properties.
           content: {application/json: {schema: {$ref: "#/components/schemas/Tile"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/map/down:
+    get:
+      operationId: listDown
+      summary: List the vertices that put something in a part of the machine out of service
+      description: They come in the map's order, the part's ancestors first. What lies below a child that is listed is left out.
+      x-role: read
+      parameters:
+        - {name: vertex, in: query, description: As for /v1/map., schema: {type: integer, format: int32, minimum: 0}}
+        - {name: from, in: query, description: As for /v1/map., schema: {type: integer, format: int32, minimum: 0, default: 0}}
+        - {name: count, in: query, description: As for /v1/map., schema: {type: integer, format: int32, minimum: 1}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: The first of them, and how many there are.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Vertices"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/map/search:
+    get:
+      operationId: searchMap
+      summary: Find nodes, and other vertices that have children, by name
+      x-role: read
+      parameters:
+        - {name: name, in: query, required: true, description: "The start of a name, in any case, or the whole path of any vertex.", schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: The first of them, and how many there are. Those with the whole name come first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Vertices"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/map/choice:
     get:
       operationId: getChoice
@@ -545,7 +574,10 @@ paths:
         - {name: Last-Event-ID, in: header, schema: {type: integer, format: int64, minimum: 0}}
         - {name: after, in: query, description: "As the header, which wins.", schema: {type: integer, format: int64, minimum: 0}}
       responses:
-        "200": {description: The stream., content: {text/event-stream: {schema: {type: string}}}}
+        "200":
+          description: The stream.
+          headers: {Slotwise-Keep-Alive: {description: The seconds between comments while it is quiet., schema: {type: number}}}
+          content: {text/event-stream: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/backup:
     get:
@@ -726,6 +758,7 @@ components:
               allocated: {type: integer, format: int64}
               down: {type: integer, format: int64}
               reserved: {type: integer, format: int64}
+              draining: {type: integer, format: int64, description: The part of allocated that is down too.}
         tiles: {type: array, items: {$ref: "#/components/schemas/Tile"}}
         bin:
           type: object
@@ -741,6 +774,25 @@ components:
           items: {type: object, additionalProperties: false, required: [vertex, name], properties: {vertex: {type: integer, format: int32}, name: {type: string}}}
         properties: {type: object, description: Of the outermost tile only., additionalProperties: {type: string}}
         binned: {type: array, description: "Of the outermost tile only: the vertices of all its bins, in order.", items: {type: integer, format: int32}}
+    Vertices:
+      type: object
+      additionalProperties: false
+      required: [vertices, total]
+      properties:
+        total: {type: integer}
+        vertices:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [vertex, name, type, path]
+            properties:
+              vertex: {type: integer, format: int32}
+              name: {type: string}
+              type: {type: string}
+              path: {type: string}
+              draining: {type: boolean, description: "Of one that is down: whether a job still holds some of it."}
+              reason: {type: string, description: Why it was drained.}
     Choice:
       type: object
       additionalProperties: false
@@ -930,6 +982,7 @@ components:
       required: [period_s, workers, classes]
       properties:
         period_s: {type: number}
+        time: {type: number, description: When the last whole period ended.}
         workers: {type: integer, description: That have workloads.}
         classes:
           type: array
@@ -959,6 +1012,7 @@ components:
                     completions: {type: integer, format: int64}
                     violations: {type: integer, format: int64}
                     queue: {type: integer, format: int64}
+                    reports: {type: integer, description: How many workloads reported their events.}
                     violation_rate: {type: number, nullable: true}
                     cores: {type: number, description: "Used, as far as that was measured."}
                     cap_cores: {type: number, description: Of the workloads that have a cap.}

@@ -48,6 +48,8 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/qos/workers/{id}", role: Read, handle: withQoS((*Server).qosLimits)},
 
 	{method: "GET", pattern: "/v1/map", role: Read, query: "vertex from count limit binned", handle: (*Server).getMap},
+	{method: "GET", pattern: "/v1/map/down", role: Read, query: "vertex from count limit", handle: (*Server).listDown},
+	{method: "GET", pattern: "/v1/map/search", role: Read, query: "name limit", handle: (*Server).searchMap},
 	{method: "GET", pattern: "/v1/map/choice", role: Read, query: "job", handle: (*Server).getChoice},
 	{method: "POST", pattern: "/v1/map/choice", role: Submit, handle: (*Server).tryChoice},
 

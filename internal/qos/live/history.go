@@ -20,7 +20,7 @@ type history [historyPeriods]struct {
 }
 
 // add counts one workload's step. Periods may arrive out of order, as each worker catches up at its own time.
-func (h *history) add(period int64, r qos.WorkloadRecord) {
+func (h *history) add(period int64, r qos.WorkloadRecord, reported bool) {
 	entry := &h[period%historyPeriods]
 	if entry.period > period {
 		return
@@ -30,6 +30,9 @@ func (h *history) add(period int64, r qos.WorkloadRecord) {
 	entry.used = true
 	p := &entry.point
 	p.Cap += r.Choice.Cap
+	if reported {
+		p.Reports++
+	}
 	if m := r.Input; m != nil {
 		p.Arrivals += m.Arrivals
 		p.Completions += m.Completions
@@ -49,7 +52,7 @@ func (h *history) before(now int64, endOf func(period int64) time.Time) (points 
 			continue
 		}
 		p := entry.point
-		p.Time, p.ViolationRate = float64(endOf(period).UnixMilli())/1000, rate(p.Violations, p.Completions)
+		p.Time, p.ViolationRate = unixSeconds(endOf(period)), rate(p.Violations, p.Completions)
 		points = append(points, p)
 		if now-period <= recentPeriods {
 			violations, completions = violations+p.Violations, completions+p.Completions
@@ -57,6 +60,8 @@ func (h *history) before(now int64, endOf func(period int64) time.Time) (points 
 	}
 	return points, rate(violations, completions)
 }
+
+func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
 func rate(violations, completions int64) *float64 {
 	if completions == 0 {

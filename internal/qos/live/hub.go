@@ -121,9 +121,13 @@ func (h *Hub) readClock() {
 func (h *Hub) catchUp(id string, w *worker) {
 	for w.period < h.period && len(w.workloads) > 0 {
 		before := len(w.workloads)
-		for _, r := range w.step().Workloads {
+		reported := make([]bool, before)
+		for i, l := range w.workloads {
+			reported[i] = l.events.Seconds > 0
+		}
+		for i, r := range w.step().Workloads {
 			rank, _ := h.config.Rank(r.Class) // the controller has checked it
-			h.history[rank].add(w.period-1, r)
+			h.history[rank].add(w.period-1, r, reported[i])
 		}
 		h.workloads += len(w.workloads) - before
 	}
@@ -179,6 +183,7 @@ func (h *Hub) Status() api.QoSStatus {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.readClock()
+	status.Time = unixSeconds(h.endOf(h.period - 1))
 	for rank := range status.Classes {
 		status.Classes[rank].History, status.Classes[rank].ViolationRate = h.history[rank].before(h.period, h.endOf)
 	}
