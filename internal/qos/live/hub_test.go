@@ -103,9 +103,9 @@ func TestReportersOutOfStep(t *testing.T) {
 	r.report("w", events("gold", 10, 10, 5, 2))
 	r.pass(1)
 	same(t, "gold's history", []api.QoSPoint{
-		{Time: 1001, QoSEvents: api.QoSEvents{Arrivals: 10, Completions: 10, Violations: 1, Queue: 7}, ViolationRate: new(0.1), Cores: 0.5},
+		{Time: 1001, QoSEvents: api.QoSEvents{Arrivals: 10, Completions: 10, Violations: 1, Queue: 7}, Reports: 1, ViolationRate: new(0.1), Cores: 0.5},
 		{Time: 1002},
-		{Time: 1003, QoSEvents: api.QoSEvents{Arrivals: 20, Completions: 20, Violations: 5, Queue: 2}, ViolationRate: new(0.25), Cores: 0.25},
+		{Time: 1003, QoSEvents: api.QoSEvents{Arrivals: 20, Completions: 20, Violations: 5, Queue: 2}, Reports: 1, ViolationRate: new(0.25), Cores: 0.25},
 	}, r.Status().Classes[0].History)
 }
 
