@@ -17,31 +17,53 @@ const backupMagic = "slotwise backup\n"
 // ErrNotEmpty is Restore's refusal of a store that holds anything.
 var ErrNotEmpty = errors.New("the store is not empty; restore into a new one")
 
-// Backup writes one snapshot of s: the line "slotwise backup", Format in 4 bytes (big-endian), the records
-// in key order as AppendChange writes them, and the SHA-256 of all that. A slow w does not hold up Commit.
+// Backup writes one snapshot of s: the line "slotwise backup", its format in 4 bytes (big-endian), the records in
+// key order as AppendChange writes them, each label after its archived value, and the SHA-256 of all that.
+// A slow w does not hold up Commit. What leaves the archive meanwhile may be left out.
 func Backup(w io.Writer, s Loader) error {
-	sum := sha256.New()
-	out := bufio.NewWriterSize(io.MultiWriter(w, sum), 64<<10)
-	write := func(data []byte) error {
-		_, err := out.Write(data)
-		return err
-	}
-	err := write(binary.BigEndian.AppendUint32([]byte(backupMagic), Format))
-	if err == nil {
-		err = s.Load(func(key string, value []byte) error {
-			return write(AppendChange(out.AvailableBuffer(), Change{key, value}))
-		})
-	}
-	if err == nil {
-		err = out.Flush()
-	}
-	if err == nil {
-		_, err = w.Write(sum.Sum(nil))
-	}
-	if err != nil {
+	if err := writeBackup(w, s); err != nil {
 		return fmt.Errorf("cannot write the backup: %w", err)
 	}
 	return nil
+}
+
+func writeBackup(w io.Writer, s Loader) error {
+	var records []Change
+	err := s.Load(func(key string, value []byte) error {
+		records = append(records, Change{key, value})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	out := bufio.NewWriterSize(io.MultiWriter(w, sum), 64<<10)
+	// The format is asked for after the records, so that it is not older than they are.
+	next := binary.BigEndian.AppendUint32([]byte(backupMagic), uint32(s.Format()))
+	if _, err := out.Write(next); err != nil {
+		return err
+	}
+	for _, record := range records {
+		next = out.AvailableBuffer()
+		if name, ok := strings.CutPrefix(record.Key, LabelPrefix); ok {
+			value, err := s.Fetch(ArchivePrefix + name)
+			if err != nil {
+				return err
+			}
+			if value == nil {
+				continue
+			}
+			next = AppendChange(next, Change{ArchivePrefix + name, value})
+		}
+		if _, err := out.Write(AppendChange(next, record)); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	_, err = w.Write(sum.Sum(nil))
+	return err
 }
 
 // Restore fills an empty store, which nothing else may be writing to, from a backup. It checks the whole

@@ -28,7 +28,7 @@ func (m *Memory) BeforeCommit(hook func(changes []Change) error) {
 	m.beforeCommit = hook
 }
 
-// FailLoads makes each later Load fail with err. A nil err ends this.
+// FailLoads makes each later Load and Fetch fail with err. A nil err ends this.
 func (m *Memory) FailLoads(err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -46,6 +46,7 @@ func (m *Memory) Load(visit func(key string, value []byte) error) error {
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(snapshot, func(key string, _ []byte) bool { return Archived(key) })
 	for _, key := range slices.Sorted(maps.Keys(snapshot)) {
 		if err := visit(key, bytes.Clone(snapshot[key])); err != nil {
 			return err
@@ -53,6 +54,19 @@ func (m *Memory) Load(visit func(key string, value []byte) error) error {
 	}
 	return nil
 }
+
+// Fetch implements Store.
+func (m *Memory) Fetch(key string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		return nil, ErrClosed
+	}
+	return bytes.Clone(m.values[key]), m.loadErr
+}
+
+// Format implements Store.
+func (*Memory) Format() uint64 { return Format }
 
 // Commit implements Store.
 func (m *Memory) Commit(changes []Change) error {

@@ -5,10 +5,23 @@ package store
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Format is the version of everything in a store or a backup: its own layout and the scheduler's records.
-const Format = 1
+// Format 2 only adds to format 1, so a store moves on by changing this number, as part of its next Commit.
+// Until then, the release that wrote it can still open it.
+const Format = 2
+
+// The archive is the values that are too many to load. One is written and deleted together with its label, an
+// ordinary record whose key has the same ending, and never changes in between.
+const (
+	ArchivePrefix = "archive/"
+	LabelPrefix   = "label/"
+)
+
+// Archived reports whether a key is one of the archive.
+func Archived(key string) bool { return strings.HasPrefix(key, ArchivePrefix) }
 
 // MaxKeyLen is the length of the longest key, in bytes.
 const MaxKeyLen = 4096
@@ -30,9 +43,15 @@ type Change struct {
 
 // A Loader is the part of a Store that reads.
 type Loader interface {
-	// Load calls visit for each key of one consistent snapshot, in key order, and returns visit's first
-	// error as it is. A value is never nil, and is visit's to keep. A slow visit does not hold up Commit.
+	// Load calls visit for each key of one consistent snapshot but the archive's, in key order, and returns
+	// visit's first error as it is. A value is never nil, and is visit's to keep. A slow visit does not hold up Commit.
 	Load(visit func(key string, value []byte) error) error
+
+	// Fetch returns the value of a key of the archive, or nil if there is none. It does not hold up Commit.
+	Fetch(key string) ([]byte, error)
+
+	// Format returns the format of what is stored, or a later one if a Commit has been tried.
+	Format() uint64
 }
 
 // A Store holds keys and values. Its methods are safe for concurrent use.

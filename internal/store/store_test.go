@@ -40,6 +40,7 @@ func TestInjectedFailures(t *testing.T) {
 
 const (
 	header  = "slotwise backup\n\x00\x00\x00\x01"
+	latest  = "slotwise backup\n\x00\x00\x00\x02"
 	records = "\x01a\x01\x05job/1\x04abc"
 )
 
@@ -55,7 +56,7 @@ func TestFormat1Backup(t *testing.T) {
 	}
 	storetest.Contents{"a": "", "job/1": "abc"}.Check(t, s)
 	var again bytes.Buffer
-	if err := store.Backup(&again, s); err != nil || again.String() != withSum(header+records) {
+	if err := store.Backup(&again, s); err != nil || again.String() != withSum(latest+records) {
 		t.Errorf("the next backup is %q, with error %v", again.String(), err)
 	}
 }
@@ -81,7 +82,7 @@ func TestRestoreRefusals(t *testing.T) {
 	refuse(strings.NewReader(good+good), store.ErrDamaged)
 	refuse(strings.NewReader(withSum(header+"\x01a\x00")), store.ErrDamaged)
 	refuse(strings.NewReader(withSum(header+"\x01a\x09")), store.ErrDamaged)
-	refuse(strings.NewReader("slotwise backup\n\x00\x00\x00\x02"), store.ErrNewer)
+	refuse(strings.NewReader("slotwise backup\n\x00\x00\x00\x03"), store.ErrNewer)
 	refuse(strings.NewReader(strings.Replace(good, "\n", "\r\n", 1)), store.ErrForeign)
 	refuse(strings.NewReader(`{"code": "unauthorized"}`), store.ErrForeign)
 

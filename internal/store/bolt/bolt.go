@@ -2,19 +2,22 @@
 //
 // The bucket "records" holds the keys, with their values sealed by store.Seal. A value of more than 4 KiB
 // lies under "value" in a bucket of its key's name, or else each change to a neighbour would write it again.
+// The bucket "archive" holds the archive's keys in the same way. Their values are checked only when fetched.
 // The bucket "slotwise" holds two sealed numbers of 8 bytes, big-endian: "format", and "digest", which is
-// the sum over all records of 2^32 and the record's checksum, and so shows when one is lost or stale.
+// the sum over "records" of 2^32 and the record's checksum, and so shows when one is lost or stale.
 //
 // Freed pages are used again, so the file follows the largest state that it has held. It never shrinks;
 // a backup and a restore make a new one.
 package bolt
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 
@@ -26,6 +29,8 @@ type fileStore struct {
 	db      *bbolt.DB
 	file    *os.File       // db's own
 	readers sync.WaitGroup // open read transactions; they begin under mu
+
+	format atomic.Uint64
 
 	mu sync.Mutex
 	// unsynced is set while a failed commit can be seen, but may not be on the disk.
@@ -96,6 +101,7 @@ func (s *fileStore) Commit(changes []store.Change) error {
 		if err != nil {
 			return err
 		}
+		s.format.Store(store.Format)
 		if err := writeRecords(tx, changes); err != nil {
 			return errors.Join(err, tx.Rollback())
 		}
@@ -112,15 +118,49 @@ func (s *fileStore) Commit(changes []store.Change) error {
 // Load copies the records before it visits any: an open transaction keeps pages from being used again.
 func (s *fileStore) Load(visit func(key string, value []byte) error) error {
 	var records []store.Change
-	err := s.read(func(key, value []byte) { records = append(records, store.Change{Key: string(key), Value: value}) })
+	_, err := s.read(func(key, value []byte) { records = append(records, store.Change{Key: string(key), Value: value}) })
 	if err != nil {
 		return describe(s.path, err)
 	}
 	return store.Visit(records, visit)
 }
 
-// read checks the whole of the latest snapshot, and passes on its records as it goes.
-func (s *fileStore) read(found func(key, value []byte)) error {
+// read checks the pages and the records of the latest snapshot, and passes on the records as it goes.
+func (s *fileStore) read(found func(key, value []byte)) (format uint64, err error) {
+	err = s.view(func(tx *bbolt.Tx, latest meta) error {
+		if err := checkPages(s.file, latest); err != nil {
+			return err
+		}
+		head, err := readHeader(tx)
+		if err != nil {
+			return err
+		}
+		format = head.format
+		return readRecords(head, found)
+	})
+	return format, err
+}
+
+// Fetch leaves the store usable if the value is damaged, as nothing live rests on it.
+func (s *fileStore) Fetch(key string) ([]byte, error) {
+	var sealed []byte
+	err := s.view(func(tx *bbolt.Tx, _ meta) error {
+		if archive := tx.Bucket(archiveBucket); archive != nil {
+			sealed = bytes.Clone(getSealed(archive, []byte(key)))
+		}
+		return nil
+	})
+	if err != nil || sealed == nil {
+		return nil, describe(s.path, err)
+	}
+	value, err := store.Unseal([]byte(key), sealed)
+	return value, describe(s.path, err)
+}
+
+func (s *fileStore) Format() uint64 { return s.format.Load() }
+
+// view shows the latest snapshot to look, while commits go on.
+func (s *fileStore) view(look func(*bbolt.Tx, meta) error) error {
 	var tx *bbolt.Tx
 	var latest meta
 	err := s.exclusively(func() (err error) {
@@ -140,10 +180,7 @@ func (s *fileStore) read(found func(key, value []byte)) error {
 	err = guard(func() error {
 		defer s.readers.Done()
 		defer tx.Rollback()
-		if err := checkPages(s.file, latest); err != nil {
-			return err
-		}
-		return readRecords(tx, found)
+		return look(tx, latest)
 	})
 	if errors.Is(err, store.ErrDamaged) {
 		return s.exclusively(func() error { return err })

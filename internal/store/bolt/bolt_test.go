@@ -76,8 +76,24 @@ func TestFormat1StaysReadable(t *testing.T) {
 	writeFile(t, dir, data)
 	want.Apply(sample()...)
 	s := open(t, dir)
-	want.Commit(t, s, storetest.Put("new", "1"))
 	want.Check(t, s)
+	var backup strings.Builder
+	must(t, store.Backup(&backup, s))
+	if !strings.HasPrefix(backup.String(), "slotwise backup\n\x00\x00\x00\x01") {
+		t.Errorf("before any commit, a backup starts with %.20q; want format 1", backup.String())
+	}
+	must(t, s.Close())
+	checkUntouched(t, dir, data)
+
+	s = open(t, dir)
+	want.Commit(t, s, storetest.Put("new", "1"), storetest.Put(store.ArchivePrefix+"1", "past"))
+	want.Check(t, s)
+	must(t, s.Close())
+	s = open(t, dir)
+	want.Check(t, s)
+	if s.Format() != store.Format {
+		t.Errorf("after a commit, the format is %d", s.Format())
+	}
 }
 
 func TestOnlyOneOpenerWins(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"go.etcd.io/bbolt"
@@ -143,4 +144,19 @@ func FuzzDamage(f *testing.F) {
 		}
 		checkRefusedOrHarmless(t, t.TempDir(), data, want)
 	})
+}
+
+func TestDamagedArchiveLeavesTheRestUsable(t *testing.T) {
+	dir, want := t.TempDir(), storetest.Contents{}
+	s := open(t, dir)
+	want.Commit(t, s, sample()...)
+	must(t, s.Commit([]store.Change{storetest.Put("archive/1", strings.Repeat("long ago ", 2000))}))
+	must(t, s.Close())
+	writeFile(t, dir, bytes.ReplaceAll(readFile(t, dir), []byte("long ago"), []byte("long age")))
+	s = open(t, dir)
+	if _, err := s.Fetch("archive/1"); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("got %v, want %v", err, store.ErrDamaged)
+	}
+	want.Commit(t, s, store.Change{Key: "archive/1"}, storetest.Put("new", "1"))
+	want.Check(t, s)
 }

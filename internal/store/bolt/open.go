@@ -22,11 +22,12 @@ const fileName = "slotwise.db"
 var ErrInUse = errors.New("another process has it open; stop that one, or choose another folder")
 
 // Open opens the store in a folder, and makes both if need be, private to the user. It reads and checks all
-// of the data first. It leaves untouched a store that it refuses, with ErrInUse, store.ErrNewer,
+// but the archive's values first. It leaves untouched a store that it refuses, with ErrInUse, store.ErrNewer,
 // store.ErrDamaged or store.ErrForeign.
 func Open(dir string) (store.Store, error) {
 	path := filepath.Join(dir, fileName)
-	if err := prepare(path); err != nil {
+	format, err := prepare(path)
+	if err != nil {
 		return nil, describe(path, err)
 	}
 	s, err := openFile(path, bbolt.Options{
@@ -39,38 +40,40 @@ func Open(dir string) (store.Store, error) {
 	if err != nil {
 		return nil, describe(path, err)
 	}
+	s.format.Store(format)
 	s.db.AllocSize = 256 << 10 // the usual 16 MiB would leave that much of a quota unusable
 	return s, nil
 }
 
-// prepare makes sure that there is a sound store at path.
-func prepare(path string) error {
+// prepare makes sure that there is a sound store at path, and returns its format.
+func prepare(path string) (uint64, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if err := create(path); err != nil {
-			return err
+			return 0, err
 		}
 	case err != nil:
-		return err
+		return 0, err
 	case !info.Mode().IsRegular():
-		return fmt.Errorf("%w: it is not a plain file", store.ErrForeign)
+		return 0, fmt.Errorf("%w: it is not a plain file", store.ErrForeign)
 	}
 	// To open a file for writing, bbolt follows its pages on trust.
 	s, err := openFile(path, bbolt.Options{ReadOnly: true})
 	if err == nil {
-		return errors.Join(s.read(func(_, _ []byte) {}), s.Close())
+		format, err := s.read(func(_, _ []byte) {})
+		return format, errors.Join(err, s.Close())
 	}
 	if errors.Is(err, ErrInUse) {
-		return err
+		return 0, err
 	}
 	if file, openErr := os.Open(path); openErr == nil {
 		defer file.Close()
 		if _, reason := readMeta(file); reason != nil {
-			return reason
+			return 0, reason
 		}
 	}
-	return err
+	return 0, err
 }
 
 func openFile(path string, options bbolt.Options) (*fileStore, error) {

@@ -140,6 +140,9 @@ func (c *pageChecker) page(id uint64, keys keyRange, depth int) error {
 		}
 		c.used[i] = true
 	}
+	if keys.first == nil && isLoneValue(page, span*c.pageSize) {
+		return nil
+	}
 	if span > 1 {
 		page, err = c.read(id, span, depth)
 		if err != nil {
@@ -147,6 +150,15 @@ func (c *pageChecker) page(id uint64, keys keyRange, depth int) error {
 		}
 	}
 	return c.elements(id, page, keys, depth)
+}
+
+// isLoneValue reports whether a page starts a sound leaf of so many bytes, with one plain value. Such a leaf has no
+// order to check, so the rest of it need not be read.
+func isLoneValue(page []byte, size uint64) bool {
+	field := func(n int) uint64 { return uint64(native.Uint32(page[pageHeaderLen+4*n:])) }
+	flags, offset, keyLen, valueLen := field(0), field(1), field(2), field(3)
+	return native.Uint16(page[8:]) == leafPage && native.Uint16(page[10:]) == 1 &&
+		flags == 0 && keyLen > 0 && pageHeaderLen+offset+keyLen+valueLen <= size
 }
 
 func (c *pageChecker) read(id, span uint64, depth int) ([]byte, error) {

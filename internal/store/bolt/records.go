@@ -13,6 +13,7 @@ import (
 var (
 	headerBucket  = []byte("slotwise")
 	recordsBucket = []byte("records")
+	archiveBucket = []byte("archive")
 	formatKey     = []byte("format")
 	digestKey     = []byte("digest")
 	largeValueKey = []byte("value")
@@ -41,25 +42,30 @@ func getNumber(header *bbolt.Bucket, key []byte) (uint64, error) {
 	return binary.BigEndian.Uint64(value), nil
 }
 
-// openRecords checks the header.
-func openRecords(tx *bbolt.Tx) (records *bbolt.Bucket, digest uint64, err error) {
-	header := tx.Bucket(headerBucket)
-	if header == nil {
-		return nil, 0, fmt.Errorf("%w: it is another program's bbolt database", store.ErrForeign)
+// A header is what a snapshot says of itself.
+type header struct {
+	format, digest uint64
+	records        *bbolt.Bucket
+}
+
+func readHeader(tx *bbolt.Tx) (head header, err error) {
+	numbers := tx.Bucket(headerBucket)
+	if numbers == nil {
+		return head, fmt.Errorf("%w: it is another program's bbolt database", store.ErrForeign)
 	}
-	format, err := getNumber(header, formatKey)
+	head.format, err = getNumber(numbers, formatKey)
 	if err != nil {
-		return nil, 0, err
+		return head, err
 	}
-	if err := store.CheckFormat(format); err != nil {
-		return nil, 0, err
+	if err := store.CheckFormat(head.format); err != nil {
+		return head, err
 	}
-	records = tx.Bucket(recordsBucket)
-	if records == nil {
-		return nil, 0, fmt.Errorf("%w: its records are missing", store.ErrDamaged)
+	head.records = tx.Bucket(recordsBucket)
+	if head.records == nil {
+		return head, fmt.Errorf("%w: its records are missing", store.ErrDamaged)
 	}
-	digest, err = getNumber(header, digestKey)
-	return records, digest, err
+	head.digest, err = getNumber(numbers, digestKey)
+	return head, err
 }
 
 // share returns a record's term of the digest.
@@ -69,11 +75,8 @@ func share(sealed []byte) uint64 {
 	return 1<<32 + uint64(binary.LittleEndian.Uint32(checksum[:]))
 }
 
-func readRecords(tx *bbolt.Tx, found func(key, value []byte)) error {
-	records, digest, err := openRecords(tx)
-	if err != nil {
-		return err
-	}
+func readRecords(head header, found func(key, value []byte)) error {
+	records, digest := head.records, head.digest
 	cursor := records.Cursor()
 	for key, sealed := cursor.First(); key != nil; key, sealed = cursor.Next() {
 		if sealed == nil {
@@ -92,37 +95,60 @@ func readRecords(tx *bbolt.Tx, found func(key, value []byte)) error {
 	return nil
 }
 
-// writeRecords needs changes to distinct keys.
+// writeRecords needs changes to distinct keys. It brings an older format up to date in the same transaction.
 func writeRecords(tx *bbolt.Tx, changes []store.Change) error {
-	records, digest, err := openRecords(tx)
+	head, err := readHeader(tx)
+	if err != nil {
+		return err
+	}
+	archive, err := tx.CreateBucketIfNotExists(archiveBucket)
 	if err != nil {
 		return err
 	}
 	for _, c := range changes {
-		key := []byte(c.Key)
-		if old := records.Get(key); old != nil {
-			digest -= share(old)
-			if c.Value == nil || len(c.Value) > largeValue {
-				err = records.Delete(key)
-			}
-		} else if old := getLarge(records, key); old != nil {
-			digest -= share(old)
-			err = records.DeleteBucket(key)
-		}
-		if err == nil && c.Value != nil {
-			sealed := store.Seal(key, c.Value)
-			digest += share(sealed)
-			if len(c.Value) > largeValue {
-				err = putLarge(records, key, sealed)
-			} else {
-				err = records.Put(key, sealed)
-			}
+		if store.Archived(c.Key) {
+			_, err = writeRecord(archive, c)
+		} else {
+			var growth uint64
+			growth, err = writeRecord(head.records, c)
+			head.digest += growth
 		}
 		if err != nil {
-			return fmt.Errorf("record %.80q: %w", key, err)
+			return fmt.Errorf("record %.80q: %w", c.Key, err)
 		}
 	}
-	return putNumber(tx.Bucket(headerBucket), digestKey, digest)
+	numbers := tx.Bucket(headerBucket)
+	return errors.Join(putNumber(numbers, formatKey, store.Format), putNumber(numbers, digestKey, head.digest))
+}
+
+// writeRecord returns what the change adds to a digest.
+func writeRecord(records *bbolt.Bucket, c store.Change) (growth uint64, err error) {
+	key := []byte(c.Key)
+	if old := records.Get(key); old != nil {
+		growth -= share(old)
+		if c.Value == nil || len(c.Value) > largeValue {
+			err = records.Delete(key)
+		}
+	} else if old := getLarge(records, key); old != nil {
+		growth -= share(old)
+		err = records.DeleteBucket(key)
+	}
+	if err != nil || c.Value == nil {
+		return growth, err
+	}
+	sealed := store.Seal(key, c.Value)
+	growth += share(sealed)
+	if len(c.Value) > largeValue {
+		return growth, putLarge(records, key, sealed)
+	}
+	return growth, records.Put(key, sealed)
+}
+
+func getSealed(records *bbolt.Bucket, key []byte) []byte {
+	if sealed := records.Get(key); sealed != nil {
+		return sealed
+	}
+	return getLarge(records, key)
 }
 
 func putLarge(records *bbolt.Bucket, key, sealed []byte) error {

@@ -48,7 +48,7 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, &ConfigError{err}
 	}
-	_, err = c.checkFormat(ctx)
+	_, _, err = c.checkFormat(ctx)
 	if err == nil {
 		_, err = c.lookAtLeader(ctx)
 	}
@@ -101,25 +101,25 @@ func (c *Cluster) Close() error {
 	return c.members.close()
 }
 
-// checkFormat returns the revision of the format key, or 0 if the prefix has no keys yet.
-func (c *Cluster) checkFormat(ctx context.Context) (int64, error) {
+// checkFormat returns the format and the revision of its key. A prefix with no keys yet has the present format, and 0.
+func (c *Cluster) checkFormat(ctx context.Context) (version uint64, revision int64, err error) {
 	format, err := c.get(ctx, formatKey)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	if len(format.Kvs) == 0 {
 		others, err := c.get(ctx, "", clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithLimit(1), clientv3.WithRev(format.Header.Revision))
 		if err == nil && len(others.Kvs) > 0 {
 			err = fmt.Errorf("%w: there is a key %q; choose another prefix", store.ErrForeign, others.Kvs[0].Key)
 		}
-		return 0, err
+		return store.Format, 0, err
 	}
 	key := format.Kvs[0]
-	version, err := strconv.ParseUint(string(key.Value), 10, 64)
+	version, err = strconv.ParseUint(string(key.Value), 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("%w: key %q holds %.40q; choose another prefix", store.ErrForeign, key.Key, key.Value)
+		return 0, 0, fmt.Errorf("%w: key %q holds %.40q; choose another prefix", store.ErrForeign, key.Key, key.Value)
 	}
-	return key.ModRevision, store.CheckFormat(version)
+	return version, key.ModRevision, store.CheckFormat(version)
 }
 
 // Leader returns the leader's advertised address, without asking etcd. There is none between terms, or
@@ -219,7 +219,7 @@ func (c *Cluster) Campaign(ctx context.Context) (*Term, error) {
 
 // stand tries once to become the leader. It returns no term and no error if another process was first.
 func (c *Cluster) stand(ctx context.Context) (term *Term, err error) {
-	formatRevision, err := c.checkFormat(ctx)
+	version, formatRevision, err := c.checkFormat(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -242,7 +242,7 @@ func (c *Cluster) stand(ctx context.Context) (term *Term, err error) {
 			clientv3.Compare(clientv3.ModRevision(format), "=", formatRevision),
 		).Then(
 			clientv3.OpPut(leader, c.advertise, clientv3.WithLease(lease.ID)),
-			clientv3.OpPut(format, strconv.Itoa(store.Format)),
+			clientv3.OpPut(format, strconv.FormatUint(version, 10)),
 		).Else(clientv3.OpGet(leader)).Commit()
 	})
 	if err != nil {
@@ -265,6 +265,8 @@ func (c *Cluster) stand(ctx context.Context) (term *Term, err error) {
 		return nil, store.ErrClosed
 	}
 	term = &Term{cluster: c, fence: fence, resigned: make(chan struct{})}
+	term.format.Store(version)
+	term.outdated = version < store.Format
 	term.leading, term.end = context.WithCancelCause(c.open)
 	c.running.Go(func() { term.holdLease(lease.ID, granted, time.Duration(lease.TTL)*time.Second) })
 	return term, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -131,10 +132,16 @@ func (t *Term) catchUp() error {
 		return err
 	}
 	t.parts = map[string]int{}
-	return t.cluster.scan(t.leading, partFolder, func(part store.Change) error {
-		t.parts[ownerOfPart(part.Key)]++
-		return nil
-	}, clientv3.WithKeysOnly())
+	for _, start := range []string{"", store.ArchivePrefix} {
+		err := t.cluster.scan(t.leading, placeIn(partFolder, start), partsPerPage, func(part store.Change) error {
+			t.parts[ownerOfPart(part.Key)]++
+			return nil
+		}, clientv3.WithKeysOnly())
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // errOvertaken means that sequence was written by a write of this term in flight, or by no leader at all.
@@ -156,6 +163,10 @@ func (t *Term) write(ops ...clientv3.Op) error {
 	c := t.cluster
 	leader, sequence, mark := c.prefix+leaderKey, c.prefix+sequenceKey, rand.Text()
 	ops = append(ops, clientv3.OpPut(sequence, mark))
+	if t.outdated {
+		t.format.Store(store.Format)
+		ops = append(ops, clientv3.OpPut(c.prefix+formatKey, strconv.Itoa(store.Format)))
+	}
 	answer, err := retry(t.leading, c, func(ctx context.Context, client *clientv3.Client) (*clientv3.TxnResponse, error) {
 		return client.Txn(ctx).If(
 			clientv3.Compare(clientv3.CreateRevision(leader), "=", t.fence),
@@ -169,6 +180,7 @@ func (t *Term) write(ops ...clientv3.Op) error {
 	t.inFlight = false
 	if answer.Succeeded {
 		t.sequence = answer.Header.Revision
+		t.outdated = false
 		return nil
 	}
 	leaders, marks := answer.Responses[0].GetResponseRange().Kvs, answer.Responses[1].GetResponseRange().Kvs

@@ -154,3 +154,56 @@ func TestCommitGivesUpOnSilence(t *testing.T) {
 	want.Commit(t, hasty, storetest.Put("b", "2"))
 	want.Check(t, term)
 }
+
+// TestFormat1MovesOnWithTheFirstWrite breaks off the first commit on a format 1 prefix, before and after etcd has it.
+func TestFormat1MovesOnWithTheFirstWrite(t *testing.T) {
+	server := etcdtest.Start(t)
+	for _, arrives := range []bool{false, true} {
+		c, kv := faulty(t, server, fmt.Sprint(arrives))
+		term, want := lead(t, c), storetest.Contents{}
+		want.Commit(t, term, storetest.Puts("job/", 3, "old")...)
+		must(t, term.Close())
+		_, err := c.members.clients[0].Put(t.Context(), c.prefix+formatKey, "1")
+		must(t, err)
+		succeed := func() *Term {
+			_, err := c.lookAtLeader(t.Context())
+			must(t, err)
+			return lead(t, c)
+		}
+		checkFormat := func(want uint64) {
+			t.Helper()
+			snapshot, err := c.Snapshot(t.Context())
+			must(t, err)
+			if got := snapshot.Format(); got != want {
+				t.Fatalf("the write arrives: %t: the format is %d, want %d", arrives, got, want)
+			}
+		}
+
+		term = succeed()
+		want.Check(t, term)
+		checkFormat(1)
+		kv.set(func(_ int, send sender) (*pb.TxnResponse, error) {
+			if arrives {
+				send()
+			}
+			return nil, errGiveUp
+		})
+		change := storetest.Put("amendment/1", "new")
+		if term.Commit([]store.Change{change}) == nil {
+			t.Fatal("the commit was not broken off")
+		}
+		kv.set(nil)
+		must(t, term.Close())
+		if arrives {
+			want.Apply(change)
+			checkFormat(2)
+		} else {
+			checkFormat(1)
+		}
+
+		term = succeed()
+		want.Check(t, term)
+		want.Commit(t, term, change)
+		checkFormat(2)
+	}
+}

@@ -4,12 +4,13 @@
 //
 // All of them lie under Config.Prefix.
 //
-//	format       store.Format, in decimal
+//	format       the format, in decimal; the first write of a term brings an older one up to date
 //	leader       the leader's address, on its lease; the revision that created the key is the fence
 //	sequence     written by every write, which requires that it has not been written since the last
 //	data/KEY     a record: an unsigned varint count of further parts, and the first 64 KiB of the sealed value
 //	part/KEY/N   its further parts, from 1, with N in 8 hexadecimal digits
-//	log/N        changes to data/ and part/ that fit one request, as store.AppendChange writes them
+//	archive/     a data/ and a part/ of its own, for the keys that start with store.ArchivePrefix
+//	log/N        changes to the keys above that fit one request, as store.AppendChange writes them
 //	logged       present while the log counts
 //
 // # Commits

@@ -105,12 +105,12 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-func TestFormat1Keys(t *testing.T) {
+func TestKeys(t *testing.T) {
 	c := dial(t, at(etcdtest.Start(t), ""))
 	term, large := lead(t, c), storetest.Put("graph", strings.Repeat("g", 150_000))
 	must(t, term.Commit([]store.Change{large, storetest.Put("a", "one")}))
 	checkKeys(t, c, "data/a", "data/graph", "format", "leader", "part/graph/00000001", "part/graph/00000002", "sequence")
-	for key, want := range map[string]string{"/slotwise/format": "1", "/slotwise/data/a": "\x008\x11\x14~one"} {
+	for key, want := range map[string]string{"/slotwise/format": "2", "/slotwise/data/a": "\x008\x11\x14~one"} {
 		answer, err := c.members.clients[0].Get(t.Context(), key)
 		must(t, err)
 		if got := string(answer.Kvs[0].Value); got != want {
@@ -120,9 +120,12 @@ func TestFormat1Keys(t *testing.T) {
 
 	// Nothing is left behind, also of what an earlier term wrote.
 	many := storetest.Puts("job/", 3*requestLen, "x")
+	archived := storetest.Put("archive/1", strings.Repeat("h", 100_000))
+	must(t, term.Commit([]store.Change{archived}))
+	checkKeys(t, c, "archive/data/1", "archive/part/1/00000001", "data/a", "data/graph", "format", "leader", "part/graph/00000001", "part/graph/00000002", "sequence")
 	must(t, term.Commit(many))
 	must(t, term.Close())
-	must(t, lead(t, c).Commit(storetest.Deletes(append(many, large))))
+	must(t, lead(t, c).Commit(storetest.Deletes(append(many, large, archived))))
 	checkKeys(t, c, "data/a", "format", "leader", "sequence")
 }
 
@@ -131,7 +134,7 @@ func TestRefusedPrefixes(t *testing.T) {
 	for i, c := range []struct {
 		key, value string
 		want       error
-	}{{formatKey, "2", store.ErrNewer}, {formatKey, "yaml", store.ErrForeign}, {"pods/1", "", store.ErrForeign}} {
+	}{{formatKey, "3", store.ErrNewer}, {formatKey, "yaml", store.ErrForeign}, {"pods/1", "", store.ErrForeign}} {
 		early := dial(t, at(server, fmt.Sprint(i)))
 		_, err := early.members.clients[0].Put(t.Context(), early.prefix+c.key, c.value)
 		must(t, err)

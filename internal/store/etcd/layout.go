@@ -22,18 +22,35 @@ const (
 	partLen = 64 << 10
 )
 
-func partKey(key string, n int) string { return fmt.Sprintf("%s%s/%08x", partFolder, key, n) }
+// placeIn returns where a record's key lies in dataFolder or partFolder. The archive has its own of each.
+func placeIn(folder, key string) string {
+	if name, ok := strings.CutPrefix(key, store.ArchivePrefix); ok {
+		return store.ArchivePrefix + folder + name
+	}
+	return folder + key
+}
+
+// keyIn undoes placeIn, and reports whether the name is one of that folder.
+func keyIn(folder, name string) (string, bool) {
+	if rest, ok := strings.CutPrefix(name, store.ArchivePrefix+folder); ok {
+		return store.ArchivePrefix + rest, true
+	}
+	return strings.CutPrefix(name, folder)
+}
+
+func partKey(key string, n int) string { return fmt.Sprintf("%s/%08x", placeIn(partFolder, key), n) }
 
 // ownerOfPart undoes partKey.
 func ownerOfPart(name string) string {
-	return strings.TrimPrefix(name[:max(0, len(name)-len("/00000000"))], partFolder)
+	key, _ := keyIn(partFolder, name[:max(0, len(name)-len("/00000000"))])
+	return key
 }
 
 // split turns changes to distinct records into changes to etcd's keys, and brings parts up to date.
 func split(changes []store.Change, parts map[string]int) []store.Change {
 	writes := make([]store.Change, 0, len(changes))
 	for _, c := range changes {
-		record, further := store.Change{Key: dataFolder + c.Key}, 0
+		record, further := store.Change{Key: placeIn(dataFolder, c.Key)}, 0
 		if c.Value != nil {
 			pieces := slices.Collect(slices.Chunk(store.Seal([]byte(c.Key), c.Value), partLen))
 			further = len(pieces) - 1
@@ -58,7 +75,7 @@ func split(changes []store.Change, parts map[string]int) []store.Change {
 func join(keys map[string][]byte) ([]store.Change, error) {
 	records := make([]store.Change, 0, len(keys))
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		key, ok := strings.CutPrefix(name, dataFolder)
+		key, ok := keyIn(dataFolder, name)
 		if !ok {
 			continue
 		}

@@ -3,6 +3,8 @@ package etcd
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -15,32 +17,50 @@ func (t *Term) Load(visit func(key string, value []byte) error) error {
 	if err != nil {
 		return t.describe(err)
 	}
-	records, err := t.cluster.read(t.leading, revision)
+	records, err := t.cluster.read(t.leading, revision, "")
 	if err != nil {
 		return t.describe(err)
 	}
 	return store.Visit(records, visit)
 }
 
-// A Snapshot is the records of a store at one moment.
-type Snapshot []store.Change
-
-// Load implements store.Loader.
-func (s Snapshot) Load(visit func(key string, value []byte) error) error {
-	return store.Visit(s, visit)
+// Fetch implements store.Store.
+func (t *Term) Fetch(key string) ([]byte, error) {
+	revision, err := t.confirmedRevision(t.leading)
+	if err != nil {
+		return nil, t.describe(err)
+	}
+	records, err := t.cluster.read(t.leading, revision, key)
+	if err != nil || len(records) == 0 || records[0].Key != key {
+		return nil, t.describe(err)
+	}
+	return records[0].Value, nil
 }
 
+// A snapshot is a copy of a store at one moment.
+type snapshot struct {
+	*store.Memory
+	format uint64
+}
+
+func (s snapshot) Format() uint64 { return s.format }
+
 // Snapshot reads all that has been committed, whoever leads. It writes nothing, so it works on a full etcd.
-func (c *Cluster) Snapshot(ctx context.Context) (Snapshot, error) {
+func (c *Cluster) Snapshot(ctx context.Context) (store.Loader, error) {
 	seen, err := c.lookAtLeader(ctx)
 	if err != nil {
 		return nil, c.describe(err)
 	}
-	records, err := c.read(ctx, seen.revision)
-	if err == nil && len(records) == 0 {
-		err = errors.New("there is no store under it")
+	records, err := c.read(ctx, seen.revision, "", store.ArchivePrefix)
+	if err != nil {
+		return nil, c.describe(err)
 	}
-	return records, c.describe(err)
+	if len(records) == 0 {
+		return nil, c.describe(errors.New("there is no store under it"))
+	}
+	copied := snapshot{Memory: store.NewMemory()}
+	copied.format, _, err = c.checkFormat(ctx)
+	return copied, c.describe(errors.Join(err, copied.Commit(records)))
 }
 
 // Peek reads one record of less than 64 KiB, without leading. It returns nil if there is none, and
@@ -57,23 +77,31 @@ func (c *Cluster) Peek(ctx context.Context, key string) ([]byte, error) {
 	return records[0].Value, nil
 }
 
-// read returns the records at a revision. Any revision will do: with the log read over the keys, each shows whole commits.
-func (c *Cluster) read(ctx context.Context, revision int64) ([]store.Change, error) {
+// read returns the records whose keys start in one of the given ways, of which "" does not reach the archive.
+// Any revision will do: with the log read over the keys, each shows whole commits.
+func (c *Cluster) read(ctx context.Context, revision int64, starts ...string) ([]store.Change, error) {
 	keys := map[string][]byte{}
-	for _, folder := range []string{dataFolder, partFolder} {
-		err := c.scan(ctx, folder, func(found store.Change) error {
-			keys[found.Key] = found.Value
-			return nil
-		}, clientv3.WithRev(revision))
-		if err != nil {
+	keep := func(found store.Change) error {
+		keys[found.Key] = found.Value
+		return nil
+	}
+	var folders []string
+	for _, start := range starts {
+		data, parts := placeIn(dataFolder, start), placeIn(partFolder, start)
+		if err := c.scan(ctx, data, recordsPerPage, keep, clientv3.WithRev(revision)); err != nil {
 			return nil, err
 		}
+		if err := c.scan(ctx, parts, partsPerPage, keep, clientv3.WithRev(revision)); err != nil {
+			return nil, err
+		}
+		folders = append(folders, data, parts)
 	}
 	err := c.scanLog(ctx, revision, func(_ string, writes []store.Change) error {
 		for _, w := range writes {
-			keys[w.Key] = w.Value
 			if w.Value == nil {
 				delete(keys, w.Key)
+			} else if slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(w.Key, folder) }) {
+				keys[w.Key] = w.Value
 			}
 		}
 		return nil
@@ -99,7 +127,7 @@ func (c *Cluster) scanLog(ctx context.Context, revision int64, visit func(entry 
 	if err != nil || len(logged.Kvs) == 0 {
 		return err
 	}
-	return c.scan(ctx, logFolder, func(entry store.Change) error {
+	return c.scan(ctx, logFolder, entriesPerPage, func(entry store.Change) error {
 		writes, err := store.ParseChanges(entry.Value)
 		if err != nil {
 			return err
@@ -108,10 +136,15 @@ func (c *Cluster) scanLog(ctx context.Context, revision int64, visit func(entry 
 	}, clientv3.WithRev(revision))
 }
 
-// scan visits a folder's keys, without the prefix, a page at a time. etcd walks its whole index of the folder
-// for each page, so pages are as long as the largest values there could be allow.
-func (c *Cluster) scan(ctx context.Context, folder string, visit func(store.Change) error, options ...clientv3.OpOption) error {
-	page := map[string]int64{dataFolder: 8192, partFolder: 256, logFolder: 16}[folder]
+// etcd walks its whole index of a folder for each page, so pages are as long as the largest values there could be allow.
+const (
+	recordsPerPage = 8192
+	partsPerPage   = 256
+	entriesPerPage = 16
+)
+
+// scan visits a folder's keys, without the prefix, a page at a time.
+func (c *Cluster) scan(ctx context.Context, folder string, page int64, visit func(store.Change) error, options ...clientv3.OpOption) error {
 	options = append(options, clientv3.WithLimit(page), clientv3.WithRange(clientv3.GetPrefixRangeEnd(c.prefix+folder)))
 	for from := folder; ; {
 		answer, err := c.get(ctx, from, options...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -23,8 +24,11 @@ type Term struct {
 	leading  context.Context
 	end      context.CancelCauseFunc
 	resigned chan struct{}
+	format   atomic.Uint64
 
 	mu sync.Mutex // one write at a time
+	// outdated is set until a write is known to have brought the format up to date.
+	outdated bool
 	// inFlight is set while a write that got no answer could still take effect.
 	inFlight bool
 	// sequence is the revision of the sequence key, or was before the write in flight.
@@ -37,6 +41,9 @@ type Term struct {
 // Lost returns a channel that is closed when the term is over, for whatever reason. A process that was paused
 // learns of that late, so only Confirm shows that the term still runs.
 func (t *Term) Lost() <-chan struct{} { return t.leading.Done() }
+
+// Format implements store.Store.
+func (t *Term) Format() uint64 { return t.format.Load() }
 
 // Confirm returns nil only if this process led at some moment during the call, so that no other leader
 // can have written before it began. It takes one round trip, and does not wait for Commit.

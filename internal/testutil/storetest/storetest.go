@@ -30,7 +30,7 @@ func Run(t *testing.T, create Maker) {
 	}{
 		{"RandomChanges", randomChanges}, {"LargeCommits", largeCommits}, {"BadKeys", badKeys},
 		{"NoSharedMemory", noSharedMemory}, {"VisitError", visitError}, {"Snapshots", snapshots},
-		{"SlowBackup", slowBackup}, {"Closed", closed},
+		{"SlowBackup", slowBackup}, {"Archive", archive}, {"Closed", closed},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, create) })
 	}
@@ -60,20 +60,35 @@ func (c Contents) Commit(t testing.TB, s store.Store, changes ...store.Change) {
 }
 
 // Check fails the test unless s holds just c.
-func (c Contents) Check(t testing.TB, s store.Store) {
+func (c Contents) Check(t testing.TB, s store.Loader) {
 	t.Helper()
-	if got := Read(t, s); !maps.Equal(c, got) {
+	got := Read(t, s)
+	for key := range c {
+		if store.Archived(key) {
+			got.Apply(store.Change{Key: key, Value: fetch(t, s, key)})
+		}
+	}
+	if !maps.Equal(c, got) {
 		t.Fatalf("the store's contents (-want +got):\n%.2000s", cmp.Diff(c, got))
 	}
 }
 
-// Read returns what s holds.
-func Read(t testing.TB, s store.Store) Contents {
+func fetch(t testing.TB, s store.Loader, key string) []byte {
+	t.Helper()
+	value, err := s.Fetch(key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+// Read returns what s holds outside its archive.
+func Read(t testing.TB, s store.Loader) Contents {
 	t.Helper()
 	all, last := Contents{}, ""
 	err := s.Load(func(key string, value []byte) error {
-		if key <= last || value == nil {
-			return fmt.Errorf("key %.40q follows %.40q, or has a nil value", key, last)
+		if key <= last || value == nil || store.Archived(key) {
+			return fmt.Errorf("key %.40q follows %.40q, is archived, or has a nil value", key, last)
 		}
 		all[key], last = string(value), key
 		return nil
@@ -228,12 +243,38 @@ func slowBackup(t *testing.T, create Maker) {
 	want.Check(t, reopen())
 }
 
+func archive(t *testing.T, create Maker) {
+	s, reopen := create(t)
+	want, rng := Contents{}, rand.New(rand.NewPCG(5, 6))
+	labelled := func(name string, size int) []store.Change {
+		return []store.Change{Put(store.LabelPrefix+name, "label"), {Key: store.ArchivePrefix + name, Value: noise(rng, size)}}
+	}
+	oldest := labelled("1", 200_000)
+	want.Commit(t, s, slices.Concat(oldest, labelled("10", 0), labelled("2", 5000), labelled("3", 3<<20), Puts("job/", 3, "x"))...)
+	s = reopen()
+	want.Check(t, s)
+	want.Commit(t, s, Deletes(oldest)...)
+	if value := fetch(t, s, oldest[1].Key); value != nil {
+		t.Errorf("a deleted value has %d bytes", len(value))
+	}
+	// A label whose value has gone is what a slow backup finds.
+	Contents{}.Commit(t, s, oldest[0])
+
+	var backup bytes.Buffer
+	restored, _ := create(t)
+	if err := errors.Join(store.Backup(&backup, s), store.Restore(&backup, restored)); err != nil {
+		t.Fatal(err)
+	}
+	want.Check(t, restored)
+}
+
 func closed(t *testing.T, create Maker) {
 	s, _ := create(t)
 	if err := errors.Join(s.Close(), s.Close()); err != nil {
 		t.Fatal(err)
 	}
-	for _, err := range []error{s.Commit(Puts("job/", 1, "x")), s.Load(func(string, []byte) error { return nil })} {
+	_, fetchErr := s.Fetch(store.ArchivePrefix + "1")
+	for _, err := range []error{fetchErr, s.Commit(Puts("job/", 1, "x")), s.Load(func(string, []byte) error { return nil })} {
 		if !errors.Is(err, store.ErrClosed) {
 			t.Errorf("got %v, want %v", err, store.ErrClosed)
 		}
