@@ -195,8 +195,7 @@ func TestFormat1MovesOnWithTheFirstWrite(t *testing.T) {
 		kv.set(nil)
 		must(t, term.Close())
 		if arrives {
-			want.Apply(change)
-			checkFormat(2)
+			checkFormat(2) // the first write only clears the log
 		} else {
 			checkFormat(1)
 		}
