@@ -156,9 +156,16 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 }
 
 // placeBeforeOthers returns an entry's soonest placement. Those behind it in its line lose their
-// reservations, unless it has been found blocked beside them before and still is.
+// reservations, unless it has been found blocked before and would be even without them.
 func (q *Queue) placeBeforeOthers(e *entry) (*machine.Placement, error) {
-	p, err := q.place(e, machine.Far-1, q.ignoredBy(e, false))
+	gone := q.ignoredBy(e, false)
+	q.reserved.Scan(func(other *entry) bool {
+		if other.line == e.line && e.before(other.place) {
+			gone = append(gone, other.reservation.IDs...)
+		}
+		return true
+	})
+	p, err := q.place(e, machine.Far-1, gone)
 	if (p != nil || e.verdict != blocked) && q.dropBehind(e.line, e.place) {
 		return q.place(e, machine.Far-1, q.ignoredBy(e, false))
 	}
