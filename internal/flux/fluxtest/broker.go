@@ -173,7 +173,7 @@ func (b *Broker) Reply(request *broker.Message, errno broker.Errno, format strin
 	if format != "" {
 		response.Payload = fmt.Appendf(nil, format, args...)
 	}
-	b.out = response.Append(b.out)
+	b.send(response)
 }
 
 // Serve answers a request as Flux would. It needs the lock.
@@ -191,6 +191,8 @@ func (b *Broker) Serve(m *broker.Message) {
 	switch m.Topic {
 	case "attr.get":
 		b.Reply(m, 0, `{"value": %q, "flags": 1}`, b.Rank)
+	case "state-machine.wait":
+		b.Reply(m, 0, "")
 	case "config.get":
 		b.Reply(m, 0, "%s", b.Config)
 	case "service.add":
@@ -286,7 +288,12 @@ func (b *Broker) Send(topic string, flags broker.Flags, format string, args ...a
 func (b *Broker) request(m *broker.Message) {
 	m.Type = broker.Request
 	m.Routes = []string{"connector-uuid", cmp.Or(m.Sender(), jobManager)}
+	b.send(m)
+}
+
+func (b *Broker) send(m *broker.Message) {
 	b.out = m.Append(b.out)
+	b.changed.Broadcast()
 }
 
 // Call sends a request from a client with some roles, and waits for the response.

@@ -51,10 +51,10 @@ type Execution struct {
 }
 
 // Nodes returns the hostlist.
-func (e *Execution) Nodes() string { return strings.Join(e.Nodelist, ",") }
+func (e Execution) Nodes() string { return strings.Join(e.Nodelist, ",") }
 
 // Held lists each core and GPU, as in "2/gpu1".
-func (e *Execution) Held() (held []string) {
+func (e Execution) Held() (held []string) {
 	for _, entry := range e.Entries {
 		ranks, _ := idset.Parse(entry.Rank)
 		for rank := range ranks.All() {

@@ -27,6 +27,9 @@ func must[T any](value T, err error) T {
 // listing gives each vertex but the root as its path, with its rank and properties.
 func listing(g *graph.Graph) (lines []string) {
 	for v := graph.Vertex(1); int(v) < g.Len(); v++ {
+		if !g.Has(v) {
+			continue
+		}
 		line := fmt.Sprint(g.Subsystem(graph.Containment).Path(v), " ", g.Rank(v))
 		for _, p := range g.Properties(v) {
 			line += " " + p.Key
@@ -63,11 +66,11 @@ func TestExecutionOverrulesTheGraph(t *testing.T) {
 			graph:     []string{"rack0 -1", "rack0/n3 3"},
 			want:      []string{"rack0 -1", "rack0/n3 0", "rack0/n3/core0 0", "rack0/n3/core1 0"},
 		},
-		"a node that the graph lacks is still used": {
-			execution: `"R_lite": [{"rank": "0-1", "children": {"core": "0"}}], "nodelist": ["n[0-1]"]`,
+		"hosts with other names go by their order": {
+			execution: `"R_lite": [{"rank": "0", "children": {"core": "0"}}], "nodelist": ["real"]`,
 			graph:     []string{"n0 0", "n0/core0 0"},
-			want:      []string{"n0 0", "n0/core0 0", "n1 1", "n1/core0 1"},
-			warning:   "lacks n1,",
+			want:      []string{"n0 0", "n0/core0 0"},
+			warning:   `calls the host "real" by the name "n0"`,
 		},
 	} {
 		m, err := Read(fmt.Appendf(nil, `{"version": 1, "execution": {%s}, "scheduling": %s}`, c.execution, fluxtest.Graph(c.graph...)), graph.Limits{})
@@ -84,14 +87,6 @@ func TestExecutionOverrulesTheGraph(t *testing.T) {
 	}
 }
 
-func TestHostsAreNamedAsInExecution(t *testing.T) {
-	m := must(Read(fmt.Appendf(nil, `{"version": 1, "execution": {"R_lite": [{"rank": "0", "children": {"core": "0"}}], "nodelist": ["real"]}, "scheduling": %s}`,
-		fluxtest.Graph("n0 0", "n0/core0 0", "n0/ssd0 0")), graph.Limits{}))
-	if name := m.Graph.Name(m.hosts[0]); name != "real" || len(m.Warnings) > 0 || m.Graph.Len() != 4 {
-		t.Errorf("rank 0 is %q, among %v; warnings %q", name, listing(m.Graph), m.Warnings)
-	}
-}
-
 func TestUnusualDocuments(t *testing.T) {
 	const execution = `"execution": {"R_lite": [{"rank": "0", "children": {"core": "0"}}], "nodelist": ["n0"], "expiration": 9223372036.0}`
 	m := must(Read([]byte(`{"version": 1, `+execution+`, "scheduling": {"writer": "other", "children": []}}`), graph.Limits{}))
@@ -100,7 +95,8 @@ func TestUnusualDocuments(t *testing.T) {
 	}
 	for r, want := range map[string]string{
 		`{"version": 1}`: `"execution" is missing`,
-		`{"version": 1, ` + execution + `, "scheduling": {"graph": {"nodes": []}}}`: `"scheduling" key`,
+		`{"version": 1, ` + execution + `, "scheduling": {"graph": {"nodes": []}}}`:           `"scheduling" key`,
+		`{"version": 1, ` + execution + `, "scheduling": ` + fluxtest.Graph("rack0 -1") + `}`: "lacks 1 of the nodes",
 	} {
 		if _, err := Read([]byte(r), graph.Limits{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", r, err, want)

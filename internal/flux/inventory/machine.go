@@ -96,9 +96,9 @@ func Read(r []byte, limits graph.Limits) (*Machine, error) {
 		return nil, err
 	}
 	if d.hasGraph() {
-		described, err := jgf.Read(bytes.NewReader(d.Scheduling), limits)
+		described, err := jgf.Read(bytes.NewReader(r), limits)
 		if err == nil {
-			m.Graph, m.Warnings, err = merge(described, m.Graph, limits)
+			m.Graph, m.Warnings, err = trim(described, m.Graph)
 		}
 		if err != nil {
 			return nil, fmt.Errorf(`its "scheduling" key: %w`, err)
@@ -106,19 +106,24 @@ func Read(r []byte, limits graph.Limits) (*Machine, error) {
 	} else if d.Scheduling.Kind() == '{' {
 		m.Warnings = []string{`R's "scheduling" key holds no JGF graph, so only nodes, cores and GPUs are scheduled`}
 	}
-	m.hosts = map[int64]graph.Vertex{}
-	for _, v := range hostsOf(m.Graph) {
-		if rank := m.Graph.Rank(v); rank >= 0 {
-			m.hosts[rank] = v
+	m.hosts = hostsByRank(m.Graph)
+	return m, nil
+}
+
+func hostsByRank(g *graph.Graph) map[int64]graph.Vertex {
+	hosts := map[int64]graph.Vertex{}
+	for _, v := range hostsOf(g) {
+		if rank := g.Rank(v); rank >= 0 {
+			hosts[rank] = v
 		}
 	}
-	return m, nil
+	return hosts
 }
 
 // hostsOf returns the vertices that may stand for a broker.
 func hostsOf(g *graph.Graph) (hosts []graph.Vertex) {
 	for v := range graph.Vertex(g.Len()) {
-		if isHost(g, v) {
+		if g.Has(v) && isHost(g, v) {
 			hosts = append(hosts, v)
 		}
 	}
@@ -159,6 +164,9 @@ func (m *Machine) Ranks(keep func(rank int64) bool) idset.Set {
 	}
 	return idset.Of(ranks...)
 }
+
+// DownInGraph reports whether the graph itself has a rank's host as down.
+func (m *Machine) DownInGraph(rank int64) bool { return m.Graph.Down(m.hosts[rank]) }
 
 // Known returns those of the ranks that the machine has. Flux also speaks of excluded and lost ones.
 func (m *Machine) Known(ranks idset.Set) idset.Set {
