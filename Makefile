@@ -11,7 +11,7 @@ STARTS_GOROUTINE := ^[[:space:]]*go [[:alnum:]_.]+\(|\.Go\(
 CONCURRENT = $(patsubst %,./%/...,$(wildcard cmd slots)) \
 	$(sort $(dir $(shell grep -rlE --include='*.go' '$(STARTS_GOROUTINE)' ./internal)))
 
-.PHONY: build demo test lint lint-web browser race crash flink kernel qos conformance promises bench golden clean
+.PHONY: build demo test lint lint-web browser race crash flink flux kernel qos conformance promises bench golden clean
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -37,6 +37,13 @@ browser:
 	$(GO) vet -tags browser ./internal/httpapi/web
 	$(GO) run $(STATICCHECK) -tags browser ./internal/httpapi/web
 	$(GO) test -tags browser -count=1 ./internal/httpapi/web
+
+# Needs flux-core 0.88 on PATH, and Fluxion for the test that takes over from it.
+flux: build
+	$(GO) vet -tags flux ./t/flux
+	$(GO) run $(STATICCHECK) -tags flux ./t/flux
+	$(GO) test -tags flux -count=1 -v ./t/flux
+	$(if $(wildcard $(SHARED)/flux/check),$(SHARED)/flux/check bin/slotwise)
 
 race:
 	$(GO) test -race $(CONCURRENT)

@@ -39,6 +39,7 @@ type node struct {
 	provisioner *provision.Commands
 	cluster     *etcd.Cluster                   // nil without etcd
 	leading     atomic.Pointer[service.Service] // nil in a standby
+	fluxLost    atomic.Pointer[error]           // why the last session with Flux ended
 
 	// What a reload replaces.
 	certificate atomic.Pointer[tls.Certificate] // nil without TLS
@@ -88,6 +89,9 @@ func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	go n.reloadOn(ctx, hangUps)
 	options := service.Options{Config: c.Scheduler, Graph: g, GraphGiven: c.Graph != "", MaxPending: c.MaxPending,
 		Logger: n.log, OnCommit: n.handler.OnCommit}
+	if c.Flux.On {
+		return n.runInFlux(ctx, listener, options)
+	}
 	if len(c.Etcd.Endpoints) > 0 {
 		return n.runOnEtcd(ctx, listener, options)
 	}

@@ -19,6 +19,9 @@ func (n *node) newHandler() (*server.Server, error) {
 	c := n.config
 	options := server.Options{Backend: n.backend, Limits: c.Limits, Jobspec: c.Jobspec, Logger: n.log, Page: web.Handler(),
 		DataflowMode: dataflow.Mode(c.Scheduler.Workers.Policy.Mode)}
+	if c.Flux.On {
+		options.FluxOffline = n.fluxOffline
+	}
 	var err error
 	options.QoS, err = live.New(c.QoS, time.Now)
 	if err != nil {

@@ -37,6 +37,7 @@ type Config struct {
 	Data   string
 	Etcd   etcd.Config // with no Advertise, it is the address that is listened on
 	Memory bool
+	Flux   Flux // implies Memory
 
 	Listen                 string
 	TLSCert, TLSKey, TLSCA string
@@ -133,7 +134,7 @@ func (f *Flags) Load() (*Config, error) {
 			return nil, err
 		}
 	}
-	if f.has("data") || f.has("etcd") || f.has("memory") {
+	if f.has("data") || f.has("etcd") || f.has("memory") || f.given["flux"] == "true" || f.has("flux-uri") {
 		c.Data, c.Etcd.Endpoints, c.Memory = "", nil, false
 	}
 	for _, s := range settings {
@@ -212,6 +213,12 @@ func withoutSecret(err error, data []byte) error {
 }
 
 func (c *Config) chooseStore() error {
+	if !c.Given("flux") && c.Flux.URI != "" {
+		c.Flux.On = true
+	}
+	if c.Flux.On {
+		return c.checkFlux()
+	}
 	onDisk, onEtcd := c.Data != "", len(c.Etcd.Endpoints) > 0
 	switch {
 	case onDisk && onEtcd, c.Memory && (onDisk || onEtcd):

@@ -16,6 +16,7 @@ import (
 	"github.com/slotwise/slotwise/graph/load"
 	"github.com/slotwise/slotwise/internal/agent"
 	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/flux"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/format/timespan"
 	"github.com/slotwise/slotwise/internal/qos"
@@ -56,6 +57,10 @@ func (c *Config) settings() []setting {
 		{name: "etcd", kind: "URLS", usage: "keep the store in etcd, and share it with standbys; separate URLs with commas",
 			parse: c.parseEndpoints, read: c.readEndpoints, private: true},
 		boolean(&c.Memory, "memory", "store nothing"),
+		boolean(&c.Flux.On, "flux", "be the scheduler of the Flux instance at FLUX_URI, which gives the machine and is the store"),
+		named(&c.Flux.URI, "flux-uri", "", "the same, for the instance whose broker of rank 0 is at this local://PATH", fluxURI),
+		duration(&c.Flux.Patience, "flux-patience", "", "exit when the broker has been gone for this long (default: never)"),
+		count(&c.Flux.MessageBytes, "flux-max-message-bytes", flux.DefaultMessageBytes, "the size of a message from the broker"),
 
 		{name: "listen", kind: "HOST:PORT", initial: "127.0.0.1:8080", usage: "the address; any but loopback needs tokens", parse: c.parseAddress},
 		{name: "advertise", kind: "URL", usage: "where standbys and started workers reach this server (default: the address)", parse: c.parseAdvertise, private: true},

@@ -37,6 +37,9 @@ func (s *Server) match(c *call) error {
 	if err != nil {
 		return err
 	}
+	if s.inFlux() && m.Op.Books() {
+		return useFlux(fluxSubmit + ", or op=without_allocating for a dry run")
+	}
 	r, err := c.renderer()
 	if err != nil {
 		return err

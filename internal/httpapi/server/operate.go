@@ -56,6 +56,8 @@ func (s *Server) ready(c *call) error {
 	switch svc, leader := s.options.Backend(); {
 	case s.draining.Err() != nil:
 		return failf(api.CodeUnavailable, "the server is shutting down")
+	case svc == nil && s.inFlux():
+		return s.fluxUnavailable()
 	case svc == nil && leader == "":
 		return failf(api.CodeNoLeader, "no leader is known")
 	case svc == nil:

@@ -108,6 +108,9 @@ func (s *Server) serve(c *call, r *route, parameters []string) (err error) {
 	if r.local {
 		return r.handle(s, c)
 	}
+	if err := s.refuseInFlux(r); err != nil {
+		return err
+	}
 	// Long polls and streams have a limit of their own, so that they cannot crowd out other requests.
 	count, limit, what := &s.inFlight, s.options.Limits.InFlight, "requests in flight"
 	c.watches = r.pattern == eventsPath || c.query.has("wait")
@@ -120,6 +123,9 @@ func (s *Server) serve(c *call, r *route, parameters []string) (err error) {
 	}
 	var leader string
 	c.svc, leader = s.options.Backend()
+	if c.svc == nil && s.inFlux() {
+		return s.fluxUnavailable()
+	}
 	if c.svc == nil {
 		return s.forward(c, leader)
 	}

@@ -29,6 +29,9 @@ type Options struct {
 	// Backend returns the service if this process leads. Otherwise it returns the leader's URL, or
 	// "" if none is known. It is called for every request, and must not block.
 	Backend func() (svc *service.Service, leader string)
+	// FluxOffline is set if the service schedules a Flux instance, and says why Backend has none.
+	// Only reads and dry runs are then served.
+	FluxOffline func() error
 	// Roots are the certificates that a standby trusts in the leader; nil for the system's.
 	Roots *x509.CertPool
 
