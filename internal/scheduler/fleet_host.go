@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -73,6 +74,12 @@ func (h fleetHost) Lose(slot *fleet.Slot, from *Worker, cause string) {
 }
 
 func (h fleetHost) Announce(change fleet.Change, w *Worker, cause string) {
+	switch {
+	case change == fleet.Registered || change == fleet.Wanted:
+		h.s.forgetLost(w.ID)
+	case change == fleet.Lost || change == fleet.Removed && (cause != "" || len(w.Jobs) > 0):
+		h.s.rememberLost(w, cmp.Or(cause, "it was removed"))
+	}
 	h.s.touch(workerRecord(w.ID))
 	h.s.emit(Event{Kind: Kind(change), Worker: w.ID, WorkerType: w.Type, Owner: w.Owner, Cause: cause})
 }

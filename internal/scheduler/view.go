@@ -23,6 +23,9 @@ type View struct {
 	workers   *btree.Map[string, *Worker]
 	workerIDs *btree.Map[int64, string] // by Sequence
 	dataflows *btree.Map[string, *Dataflow]
+
+	lost     []*LostWorker // oldest first
+	remember time.Duration // for how long those are shown
 }
 
 func newView() View {
@@ -39,7 +42,8 @@ func (s *Scheduler) publish() {
 	s.view = &View{now: s.now, lastEvent: s.counters.Event, outlook: s.queue.Outlook(),
 		stats: Stats{Jobs: len(s.jobs), Waiting: s.waiting, Workers: s.fleet.Size(), Matches: s.machine.Searches, Steps: s.machine.Steps()},
 		jobs:  d.jobs.Copy(), requests: d.requests.Copy(), waiting: d.waiting.Copy(),
-		workers: d.workers.Copy(), workerIDs: d.workerIDs.Copy(), dataflows: d.dataflows.Copy()}
+		workers: d.workers.Copy(), workerIDs: d.workerIDs.Copy(), dataflows: d.dataflows.Copy(),
+		lost: d.lost, remember: s.config.Remember}
 }
 
 // At returns the view as of a later time, at which nothing has happened but that jobs may be overdue.

@@ -283,3 +283,23 @@ func TestADataflowOverTheLimitIsRefusedByName(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestALostWorkerStaysListedForAWhile(t *testing.T) {
+	r := withWorkers(t, WorkerConfig{HeartbeatTimeout: 10 * time.Second}, 4, 4, 4, 4)
+	lost := func() (list string) {
+		for _, w := range r.View().LostWorkers() {
+			list += fmt.Sprintf("%s%v: %s; ", w.ID, w.Jobs, w.Cause)
+		}
+		return list
+	}
+	r.submit("a", profile(4))
+	r.do(RemoveWorker{ID: "w0"})
+	r.do(RemoveWorker{ID: "w1"}) // it has stopped in good order
+	r.do(RemoveWorker{ID: "w2", Cause: "out of memory"})
+	r.wait(10 * time.Second)
+	r.same("w3[]: its heartbeats stopped; w2[]: out of memory; w0[1]: it was removed; ", lost())
+	r.register("w2", 4)
+	r.do(RemoveWorker{ID: "w2"})
+	r.wait(5*time.Minute - time.Second)
+	r.same("w3[]: its heartbeats stopped; ", lost())
+}

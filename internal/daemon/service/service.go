@@ -72,15 +72,17 @@ type Service struct {
 	// turn has a value while someone uses the scheduler. It may be held for long, so mu is taken after it.
 	turn chan struct{}
 
-	mu      sync.Mutex
-	state   *scheduler.Scheduler
-	view    *scheduler.View // of what is stored
-	refusal error           // while set, state and view are not to be used
-	open    *batch          // is being filled, or nil
-	syncing *batch          // is being committed, or nil
-	alarm   alarm
-	watches map[string]*watch    // by request id
-	heard   map[string]time.Time // the heartbeats that the scheduler has yet to be told of
+	mu        sync.Mutex
+	state     *scheduler.Scheduler
+	view      *scheduler.View // of what is stored
+	refusal   error           // while set, state and view are not to be used
+	open      *batch          // is being filled, or nil
+	syncing   *batch          // is being committed, or nil
+	alarm     alarm
+	watches   map[string]*watch    // by request id
+	heard     map[string]time.Time // the heartbeats that the scheduler has yet to be told of
+	lastHeard map[string]time.Time // of each worker that has been heard since the service opened
+	opened    time.Time
 }
 
 // Open starts a service on what its store holds, or on an idle machine. It writes nothing to a store that it refuses.
@@ -98,6 +100,7 @@ func Open(o Options) (*Service, error) {
 		o.Clock = realClock{}
 	}
 	s := &Service{options: o, wake: make(chan struct{}, 1), stopped: make(chan struct{}), turn: make(chan struct{}, 1), watches: map[string]*watch{}}
+	s.lastHeard, s.opened = map[string]time.Time{}, o.Clock.Now()
 	var err error
 	if s.state, err = s.firstState(); err != nil {
 		return nil, err

@@ -15,6 +15,23 @@ func (s *Service) publish(events []scheduler.Event, view *scheduler.View) {
 	s.view = view
 	s.events.publish(events)
 	s.notifyWatches(events)
+	for _, e := range events {
+		switch e.Kind {
+		case scheduler.WorkerRegistered:
+			s.lastHeard[e.Worker] = e.Time
+		case scheduler.WorkerLost, scheduler.WorkerRemoved:
+			delete(s.lastHeard, e.Worker)
+		}
+	}
+}
+
+// Silence returns when a worker was last heard from, and how long ago that is. Heartbeats are not
+// stored, so for one that has sent none to this service it counts from when the service opened.
+func (s *Service) Silence(worker string) (since time.Time, lasted time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	since = cmp.Or(s.lastHeard[worker], s.opened)
+	return since, max(s.options.Clock.Now().Sub(since), 0)
 }
 
 // View returns all that has been stored, as of now. It never waits for a command. An error wraps [ErrUnavailable].
@@ -50,7 +67,7 @@ func (s *Service) beat(ctx context.Context, beat scheduler.Heartbeat) (out sched
 		if s.heard == nil {
 			s.heard = map[string]time.Time{}
 		}
-		s.heard[beat.ID] = now
+		s.heard[beat.ID], s.lastHeard[beat.ID] = now, now
 	})
 	return out, cmp.Or(err, refused)
 }

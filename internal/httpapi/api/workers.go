@@ -34,13 +34,30 @@ type Worker struct {
 	Tasks        int               `json:"tasks"`
 	// TimeoutSeconds is how long it may stay silent before it is lost.
 	TimeoutSeconds float64 `json:"timeout_s"`
+	// LastHeard, in Unix seconds, is its last heartbeat, and SilentSeconds how long ago that was.
+	// A worker that has not registered has neither.
+	LastHeard     int64   `json:"last_heard,omitzero"`
+	SilentSeconds float64 `json:"silent_s,omitzero"`
+}
+
+// LostWorker is a worker that fell silent, failed, or was removed while it had slots.
+type LostWorker struct {
+	ID     string            `json:"id"`
+	Type   string            `json:"type,omitempty"`
+	Total  map[string]int64  `json:"total"`
+	Place  map[string]string `json:"place"`
+	Jobs   []int64           `json:"jobs"`    // the slots that went with it
+	LostAt int64             `json:"lost_at"` // Unix seconds
+	Cause  string            `json:"cause"`
 }
 
 // WorkerList is the answer of GET /v1/workers?limit=&after=, in order of registration.
 type WorkerList struct {
 	Workers []Worker `json:"workers"`
 	Total   int      `json:"total"`
-	Next    string   `json:"next,omitempty"`
+	// Lost is on the first page only: the latest 256 of the last few minutes that have not come back, latest first.
+	Lost []LostWorker `json:"lost,omitempty"`
+	Next string       `json:"next,omitempty"`
 }
 
 // Dataflow is the answer of

@@ -390,6 +390,7 @@ paths:
                 additionalProperties: false
                 required: [workers, total]
                 properties:
+                  lost: {type: array, description: "On the first page: those lost in the last few minutes that have not come back, latest first.", items: {$ref: "#/components/schemas/LostWorker"}}
                   workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}
                   total: {type: integer}
                   next: {$ref: "#/components/schemas/Next"}
@@ -922,6 +923,20 @@ components:
         jobs: {type: array, description: Its slots., items: {type: integer, format: int64}}
         tasks: {type: integer}
         timeout_s: {type: number, description: How long it may stay silent before it is lost.}
+        last_heard: {type: integer, format: int64, description: "Its last heartbeat, in Unix seconds, while it is registered."}
+        silent_s: {type: number, description: "How long ago that was, if a second or more."}
+    LostWorker:
+      type: object
+      additionalProperties: false
+      required: [id, total, place, jobs, lost_at, cause]
+      properties:
+        id: {type: string}
+        type: {type: string}
+        total: {$ref: "#/components/schemas/Profile"}
+        place: {$ref: "#/components/schemas/Place"}
+        jobs: {type: array, description: The slots that went with it., items: {type: integer, format: int64}}
+        lost_at: {type: integer, format: int64}
+        cause: {type: string}
     QoSMeasurement:
       type: object
       description: What one workload did since its reporter's last report. It has a job, or else a name and a class. What is left out is unknown.

@@ -4,14 +4,21 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/slots"
 )
 
-func workerOf(w *scheduler.Worker) api.Worker {
-	return api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Total: w.Total, Free: w.Free,
+func (c *call) workerOf(w *scheduler.Worker) api.Worker {
+	view := api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Total: w.Total, Free: w.Free,
 		DefaultSlots: w.DefaultSlots, Place: w.Place, Jobs: w.Jobs, Tasks: w.Tasks, TimeoutSeconds: w.Timeout.Seconds()}
+	if w.State == slots.WorkerRegistered {
+		since, lasted := c.svc.Silence(w.ID)
+		view.LastHeard, view.SilentSeconds = since.Unix(), lasted.Truncate(time.Second).Seconds()
+	}
+	return view
 }
 
 func (s *Server) listWorkers(c *call) error {
@@ -21,12 +28,22 @@ func (s *Server) listWorkers(c *call) error {
 	}
 	var page []*scheduler.Worker
 	var list api.WorkerList
-	if err := c.read(func(s *scheduler.View) { page, list.Total = s.Workers(after, limit+1), s.Stats().Workers }); err != nil {
+	var lost []*scheduler.LostWorker
+	err := c.read(func(s *scheduler.View) {
+		page, list.Total = s.Workers(after, limit+1), s.Stats().Workers
+		if after == 0 {
+			lost = s.LostWorkers()
+		}
+	})
+	if err != nil {
 		return err
+	}
+	for _, w := range lost {
+		list.Lost = append(list.Lost, api.LostWorker{ID: w.ID, Type: w.Type, Total: w.Total, Place: w.Place, Jobs: w.Jobs, LostAt: w.At.Unix(), Cause: w.Cause})
 	}
 	page, list.Next = cut(page, limit, func(last *scheduler.Worker) string { return strconv.FormatInt(last.Sequence, 10) })
 	for _, w := range page {
-		list.Workers = append(list.Workers, workerOf(w))
+		list.Workers = append(list.Workers, c.workerOf(w))
 	}
 	return c.reply(http.StatusOK, list)
 }
@@ -36,7 +53,7 @@ func (s *Server) getWorker(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.reply(http.StatusOK, workerOf(w))
+	return c.reply(http.StatusOK, c.workerOf(w))
 }
 
 func (s *Server) registerWorker(c *call) error {
@@ -66,10 +83,10 @@ func answerWorker(c *call, status int, command scheduler.Command) error {
 	out, err := c.do(command)
 	if err != nil {
 		return err
-	} else if out.Repeated {
-		status = http.StatusOK
+	} else if out.Repeated { // a registration that counts as a heartbeat
+		return answerWorker(c, http.StatusOK, scheduler.Heartbeat{Actor: c.actor, ID: c.id()})
 	}
-	return c.reply(status, workerOf(out.Worker))
+	return c.reply(status, c.workerOf(out.Worker))
 }
 
 func (s *Server) removeWorker(c *call) error {

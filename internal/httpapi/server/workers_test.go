@@ -25,12 +25,14 @@ func TestWorkerAndItsSlots(t *testing.T) {
 	grant := fetch[api.Request](s, 201, "PUT /v1/requests/a", `{"profile": {"cpu_milli": 500}, "locality": {"preferred": ["w"]}}`)
 	same(t, "the slot", &api.WorkerSlot{Worker: "w", Profile: map[string]int64{"cpu_milli": 500}, Locality: "LOCAL"}, grant.Job.WorkerSlot)
 	want := api.Worker{ID: "w", State: "registered", Blocked: true, Total: map[string]int64{"cpu_milli": 2000}, Free: map[string]int64{"cpu_milli": 1500},
-		DefaultSlots: 2, Place: map[string]string{"cluster": "cluster0", "rack": "rack0", "node": "node1"}, Jobs: []int64{1}, Tasks: 1, TimeoutSeconds: 50}
+		DefaultSlots: 2, Place: map[string]string{"cluster": "cluster0", "rack": "rack0", "node": "node1"}, Jobs: []int64{1}, Tasks: 1, TimeoutSeconds: 50,
+		LastHeard: s.clock.Now().Unix()}
 	same(t, "when blocked", want, fetch[api.Worker](s, 200, "PATCH /v1/workers/w", `{"blocked": true}`))
 	s.refused(api.CodeNoResources, "PUT /v1/requests/b?mode=immediate", `{"profile": null}`)
 	s.clock.Advance(40 * time.Second)
 	s.must(200, "POST /v1/workers/w/heartbeat", "")
 	s.clock.Advance(40 * time.Second)
+	want.LastHeard, want.SilentSeconds = want.LastHeard+40, 40
 	same(t, "after a heartbeat", want, fetch[api.Worker](s, 200, "GET /v1/workers/w", ""))
 
 	s.addWorker("x", 1)
@@ -41,6 +43,8 @@ func TestWorkerAndItsSlots(t *testing.T) {
 	holds(t, "the cause of the loss", fetch[api.Request](s, 200, "GET /v1/requests/a", "").Cause, "reboot")
 	s.refused(api.CodeNotFound, "POST /v1/workers/w/heartbeat", "")
 	s.refused(api.CodeNotFound, "GET /v1/workers/w", "")
+	same(t, "the lost", []api.LostWorker{{ID: "w", Total: want.Total, Place: want.Place, Jobs: want.Jobs, LostAt: s.clock.Now().Unix(), Cause: "reboot"}},
+		fetch[api.WorkerList](s, 200, "GET /v1/workers", "").Lost)
 }
 
 func TestPagesSkipNothingWhenEarlierItemsGo(t *testing.T) {
