@@ -8,6 +8,7 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/query"
 )
 
@@ -180,11 +181,11 @@ func (f *finder) visit(link layout.ID, above seen, depth int16) (found bool) {
 		}
 		f.done[c] = true
 	}
-	down, now, later := f.t.ledger.Down(c), uint64(0), uint64(0)
+	down, now, later := f.t.ledger.DownNow(c), uint64(0), uint64(0)
 	for booking, share := range f.t.ledger.Holds(c) {
 		if booking.Running || booking.Firm {
 			now |= share.Mask
-		} else if !booking.Tentative {
+		} else if booking.Role == ledger.Job {
 			later |= share.Mask
 		}
 	}

@@ -17,19 +17,19 @@ var ErrNoJob = errors.New("no such job")
 type job struct {
 	id         int64
 	allocation *Allocation
-	booking    ledger.Booking
+	booking    *ledger.Booking
 }
 
 // stepsPerShare is the work of booking one share, as so many visits.
 const stepsPerShare = 4
 
 // waits reports whether the job is to start by itself.
-func (j *job) waits() bool { return !j.booking.Running && !j.booking.Tentative }
+func (j *job) waits() bool { return !j.booking.Running && j.booking.Role == ledger.Job }
 
 // with returns the same job with another allocation.
 func (j *job) with(a *Allocation) *job {
 	other := newJob(j.id, a, j.booking.Running)
-	other.booking.Tentative, other.booking.Overlaps = j.booking.Tentative, j.booking.Overlaps
+	other.booking.Role = j.booking.Role
 	return other
 }
 
@@ -53,7 +53,7 @@ func (t *Traverser) Commit(id int64, a *Allocation) error {
 	}
 	j := newJob(id, a, a.start <= t.Now())
 	if a.given || a.version != t.version {
-		if v := t.ledger.Conflict(&j.booking); v != graph.None {
+		if v := t.ledger.Conflict(j.booking); v != graph.None {
 			return t.conflictAt(v)
 		}
 	}
@@ -64,7 +64,7 @@ func (t *Traverser) Commit(id int64, a *Allocation) error {
 
 func newJob(id int64, a *Allocation, running bool) *job {
 	j := &job{id: id, allocation: a}
-	j.booking = ledger.Booking{ID: id, Window: ledger.Window{Start: a.start, End: a.end}, Running: running, Firm: a.given}
+	j.booking = &ledger.Booking{ID: id, Window: ledger.Window{Start: a.start, End: a.end}, Running: running, Firm: a.given}
 	held := 0
 	for i := range a.entries {
 		if a.entries[i].exclusive {
@@ -81,7 +81,7 @@ func newJob(id int64, a *Allocation, running bool) *job {
 }
 
 func (t *Traverser) book(j *job) {
-	t.ledger.Add(&j.booking)
+	t.ledger.Add(j.booking)
 	t.version++
 	t.search.steps += stepsPerShare * int64(len(j.booking.Shares))
 	t.list(j)
@@ -98,7 +98,7 @@ func (t *Traverser) list(j *job) {
 
 func (t *Traverser) unbook(j *job) {
 	delete(t.jobs, j.id)
-	t.ledger.Remove(&j.booking)
+	t.ledger.Remove(j.booking)
 	t.search.steps += stepsPerShare * int64(len(j.booking.Shares))
 	if j.waits() {
 		at, _ := t.waiting.find(j)
@@ -109,7 +109,7 @@ func (t *Traverser) unbook(j *job) {
 // Job returns what a live job holds, or nil, and whether it has started.
 func (t *Traverser) Job(id int64) (a *Allocation, running bool) {
 	if j := t.jobs[id]; j != nil {
-		return j.allocation, j.booking.Running
+		return t.onPresentLayout(j.allocation), j.booking.Running
 	}
 	return nil, false
 }
@@ -136,7 +136,7 @@ func (t *Traverser) SetEnd(id, end int64) error {
 		return fmt.Errorf("the end cannot be after the horizon, %d", t.options.Horizon)
 	}
 	t.unbook(j)
-	added := j.booking
+	added := *j.booking
 	added.Window = ledger.Window{Start: max(j.booking.End, t.Now()), End: end}
 	if added.Start < end {
 		if v := t.ledger.Conflict(&added); v != graph.None {
@@ -172,7 +172,7 @@ func (t *Traverser) Advance(now int64) (started []int64) {
 	}
 	for i := 0; i < len(t.waiting) && t.waiting[i].booking.Start <= t.Now(); {
 		j := t.waiting[i]
-		if !t.ledger.CanStart(&j.booking) || t.options.Rules == Full && t.ledger.DownIn(&j.booking) != graph.None {
+		if !t.ledger.CanStart(j.booking) || t.options.Rules == Full && t.ledger.DownIn(j.booking) != graph.None {
 			i++
 			continue
 		}

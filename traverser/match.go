@@ -164,7 +164,7 @@ func (t *Traverser) assumeGone(ids []int64) {
 	var bookings []*ledger.Booking
 	for _, id := range ids {
 		if j := t.jobs[id]; j != nil {
-			bookings = append(bookings, &j.booking)
+			bookings = append(bookings, j.booking)
 		}
 	}
 	t.ledger.AssumeGone(bookings)

@@ -2,6 +2,8 @@ package traverser
 
 import (
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/format/idset"
@@ -62,14 +64,14 @@ func (p planner) Blockers(a *Allocation, start, end int64, gone []int64) []int64
 	b := newJob(0, a, false).booking
 	b.Window = ledger.Window{Start: start, End: end}
 	p.t.search.steps += int64(len(b.Shares))
-	return p.t.ledger.Blockers(&b)
+	return p.t.ledger.Blockers(b)
 }
 
 func (p planner) DownIn(a *Allocation) graph.Vertex {
-	if len(p.t.down) == 0 {
+	if !p.t.ledger.AnyDown() {
 		return graph.None
 	}
-	return p.t.ledger.DownIn(&newJob(0, a, false).booking)
+	return p.t.ledger.DownIn(newJob(0, a, false).booking)
 }
 
 func (planner) Tight(a *Allocation) bool { return a.tight }
@@ -94,15 +96,37 @@ func (p planner) Booked() iter.Seq2[int64, *Allocation] {
 
 func (p planner) Reserve(id int64, a *Allocation) {
 	j := newJob(id, a, false)
-	j.booking.Tentative, j.booking.Firm, j.booking.Overlaps = true, false, a.overlaps
+	j.booking.Role, j.booking.Firm = ledger.Reservation, false
+	if a.overlaps {
+		j.booking.Role = ledger.Earmark
+	}
 	p.t.book(j)
+}
+
+func (p planner) Close(id int64, a *Allocation) {
+	j := newJob(id, a, false)
+	j.booking.Role, j.booking.Firm = ledger.Outage, false
+	p.t.book(j)
+}
+
+func (p planner) NodesNamed(name string) []graph.Vertex { return p.t.layout.NodesNamed(name) }
+
+func (p planner) NodesOfRank(rank int64) []graph.Vertex { return p.t.layout.NodesOfRank(rank) }
+
+func (p planner) AllDown() []graph.Vertex { return slices.Sorted(maps.Keys(p.t.down)) }
+
+func (p planner) Total(typ string) int64 {
+	if t, ok := p.t.Graph().TypeNamed(typ); ok {
+		return p.t.layout.Types[t].Total
+	}
+	return 0
 }
 
 func (p planner) Book(id int64, a *Allocation, start, end int64) error {
 	t, moved := p.t, *a
 	moved.start, moved.end, moved.given, moved.overlaps = start, min(end, t.options.Horizon), false, false
 	j := newJob(id, &moved, start <= t.Now())
-	if t.jobs[id] != nil || j.booking.Running && !t.ledger.CanStart(&j.booking) {
+	if t.jobs[id] != nil || j.booking.Running && !t.ledger.CanStart(j.booking) {
 		return &Refusal{Busy, "a running job has some of those resources"}
 	}
 	t.book(j)
@@ -121,7 +145,7 @@ func (p planner) ForceEnd(id, end int64) {
 
 func (p planner) ReleaseRanks(id int64, ranks idset.Set) error { return p.t.releaseRanks(id, ranks) }
 
-func (p planner) Regraph(g *graph.Graph) ([]planning.Change, error) { return p.t.regraph(g) }
+func (p planner) Regraph(g *graph.Graph) ([]planning.Change, bool, error) { return p.t.regraph(g) }
 
 func (p planner) Steps() int64 {
 	s := &p.t.search

@@ -84,7 +84,7 @@ func (t *Traverser) RestoreJob(id int64, saved []byte) error {
 	a.endless, a.given, a.unproved, a.trimmed = set&2 != 0, set&4 != 0, set&8 != 0, set&16 != 0
 	a.endless = a.endless || end == t.options.Horizon && end-start > defaultHorizon
 	j := newJob(id, a, set&1 != 0)
-	if j.booking.Running && !t.ledger.CanStart(&j.booking) {
+	if j.booking.Running && !t.ledger.CanStart(j.booking) {
 		return fmt.Errorf("saved job %d has resources that a running job has too", id)
 	}
 	t.book(j)

@@ -56,7 +56,7 @@ func newSearch(t *Traverser) search {
 	l := t.layout
 	s := search{t: t, layout: l, cells: l.Cells, firstLinks: map[layout.ID]layout.ID{}, visited: t.search.visited, fruitful: t.search.fruitful, steps: t.search.steps}
 	s.budget.Left, s.offerBudget.Left = t.options.Steps, t.options.Steps
-	s.marks, s.view.t = make([]mark, len(l.Cells)), t
+	s.view.t = t
 	return s
 }
 
@@ -121,6 +121,9 @@ func (s *search) aim(start, duration int64) {
 func (s *search) clear() {
 	s.rollback(checkpoint{})
 	s.members, s.found = s.members[:0], 0
+	if s.marks == nil {
+		s.marks = make([]mark, len(s.cells))
+	}
 	if len(s.firstLinks) > 0 {
 		clear(s.firstLinks)
 	}

@@ -79,6 +79,7 @@ type Traverser struct {
 	jobs         map[int64]*job
 	waiting      waitingJobs
 	version      uint64 // moves on with every booking
+	edits        int    // of the layout, since all jobs were on the present one
 
 	cache  cache
 	search search

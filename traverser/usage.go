@@ -54,7 +54,7 @@ type meter struct {
 // statesOf returns the states of a cell whose parent has the given ones.
 func (m *meter) statesOf(c layout.ID, above states) states {
 	// Negation spreads the parent's one bit over all of the cell's.
-	s := states{-(above.allocated & 1), -(above.down & 1) | m.t.ledger.Down(c), -(above.reserved & 1)}
+	s := states{-(above.allocated & 1), -(above.down & 1) | m.t.ledger.DownNow(c), -(above.reserved & 1)}
 	for booking, share := range m.t.ledger.Holds(c) {
 		if share.Part == 0 && booking.Running {
 			s.allocated |= share.Mask

@@ -52,6 +52,20 @@ func (o childOrder) movedTo(l *layout.Layout) childOrder {
 	return moved
 }
 
+// follow moves to an edit of the layout.
+func (o *childOrder) follow(l *layout.Layout, change layout.Change) {
+	o.layout, o.levels = l, map[layout.ID][]level{}
+	if o.weights == nil {
+		return
+	}
+	o.weights = append(o.weights, make([]weight, len(l.Cells)-len(o.weights))...)
+	for _, c := range slices.Concat(change.Gone, change.Reshaped) {
+		if _, reshaped := slices.BinarySearch(change.Reshaped, c); !reshaped || l.Cells[c].Leaf() {
+			o.weights[c] = 0
+		}
+	}
+}
+
 func (o *childOrder) clone() childOrder {
 	return childOrder{layout: o.layout, weights: slices.Clone(o.weights), levels: map[layout.ID][]level{}}
 }

@@ -39,7 +39,7 @@ type Planner[A any] interface {
 
 	// Blockers returns the jobs and reservations that hold some of a from start to end.
 	Blockers(a A, start, end int64, gone []int64) []int64
-	// DownIn returns a vertex of a that is down, or None.
+	// DownIn returns a vertex of a that is down, or will be in its time, or None.
 	DownIn(a A) graph.Vertex
 	// Tight reports that, when a was found, no other node could have taken the place of one of its own.
 	Tight(a A) bool
@@ -50,6 +50,8 @@ type Planner[A any] interface {
 
 	// Reserve keeps a for a job that waits. Every match respects it, but it never starts, and Find does not show it.
 	Reserve(id int64, a A)
+	// Close is Reserve for an outage, whatever is there. While it lasts, its vertices are reported as down.
+	Close(id int64, a A)
 	// Book makes the resources of a into a job from start to end, whatever is reserved there. It fails
 	// if the job would run now beside another that has the same resources.
 	Book(id int64, a A, start, end int64) error
@@ -60,7 +62,15 @@ type Planner[A any] interface {
 	ReleaseRanks(id int64, ranks idset.Set) error
 	// Regraph is the traverser's SetGraph. It also returns, in order, the jobs that lost vertices
 	// or whose saved form no longer stands for them.
-	Regraph(g *graph.Graph) (changed []Change, err error)
+	// With renewed, the allocations of all others are new too, and the earlier ones should be let go.
+	Regraph(g *graph.Graph) (changed []Change, renewed bool, err error)
+
+	NodesNamed(name string) []graph.Vertex
+	NodesOfRank(rank int64) []graph.Vertex
+	// AllDown returns the vertices that are themselves down, in order.
+	AllDown() []graph.Vertex
+	// Total returns how much of a type the machine has.
+	Total(typ string) int64
 
 	// Steps counts all work so far, in units of some tens of nanoseconds.
 	Steps() int64

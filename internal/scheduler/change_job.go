@@ -53,6 +53,7 @@ func (c ChangeJob) apply(s *Scheduler, out *Outcome) error {
 	}
 	if c.Release.Len() > 0 {
 		s.machine.Accounts.Charge(j.id, j.owner, machine.Held(a))
+		s.countUse(j.owner)
 		s.batch.outdate()
 	}
 	s.amend(j, amendmentJSON{End: c.End, Released: c.Release.String()})
@@ -70,6 +71,8 @@ func (s *Scheduler) checkEnd(j *job, end int64) error {
 		return failf(Invalid, "the end is in Unix seconds, up to %d; it was %d", maxTime, end)
 	} else if end <= a.End() {
 		return nil
+	} else if j.preemptedFor != "" {
+		return failf(Busy, "job %d cannot be extended: it has been %s", j.id, j.preemptionCause())
 	}
 	if _, err := s.queueFor([]*jobspec.Jobspec{{Queue: a.Queue()}}); err == nil {
 		if _, err := s.admit(application{owner: j.owner, specs: []*jobspec.Jobspec{{Queue: a.Queue(), Duration: end - a.Start()}}, direct: true}); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -57,6 +58,9 @@ type Config struct {
 	// Honoured names the wishes of a jobspec that whoever submits it has seen to, as jobspec.Warnings does.
 	Honoured []string
 
+	// OnlyWarns leaves it to others to end a job whose grace is over. It gets the event JobPreempted instead.
+	OnlyWarns bool
+
 	Volatile    bool // nothing is stored, so no changes are worked out
 	NoEstimates bool // only reservations have a start time
 	Unpaced     bool // the queue's work takes no time, as in a simulator
@@ -68,6 +72,12 @@ type Sharing struct {
 	Queues []QueueConfig
 	// Owners limits each owner that it names. The name "*" stands for all others.
 	Owners []OwnerConfig
+	// FairShare, if set, orders requests of equal priority by what their owners have used.
+	FairShare *FairShare
+	// PreemptGrace, if not 0, lets jobs be preempted that allow it. They end that long after their warning.
+	PreemptGrace time.Duration
+	// OverdueGrace, if not 0, ends a job that long after its time.
+	OverdueGrace time.Duration
 }
 
 // QueueConfig is one named queue. A zero field sets no limit, or takes the service's value.
@@ -93,6 +103,7 @@ type OwnerConfig struct {
 	MaxRunning, MaxWaiting int             // jobs; requests
 	MaxPriority            *int
 	MaxAhead               time.Duration // how far ahead it may reserve
+	Share                  float64       // of the machine, against the other owners'; default: 1
 }
 
 const everyone = "*"
@@ -129,6 +140,9 @@ func (c *Config) lines() ([]queue.Line, error) {
 
 // Check returns the first fault of the queues and the owners.
 func (s *Sharing) Check() error {
+	if f := cmp.Or(s.FairShare, &FairShare{}); min(f.HalfLife, f.Period, f.Ageing, s.PreemptGrace, s.OverdueGrace) < 0 {
+		return errors.New("the times of fair share and the graces cannot be negative")
+	}
 	var names []string
 	defaults := 0
 	for _, q := range s.Queues {
@@ -158,8 +172,8 @@ func (s *Sharing) Check() error {
 	for _, o := range s.Owners {
 		if seen[o.Name] {
 			return fmt.Errorf("owner %q is listed twice", o.Name)
-		} else if min(o.MaxRunning, o.MaxWaiting) < 0 || o.MaxAhead < 0 || hasNegative(o.Max) {
-			return fmt.Errorf("owner %q: its limits cannot be negative", o.Name)
+		} else if min(o.MaxRunning, o.MaxWaiting) < 0 || o.MaxAhead < 0 || !(o.Share >= 0 && o.Share <= 1e12) || hasNegative(o.Max) {
+			return fmt.Errorf("owner %q: its limits cannot be negative, and its share is from 0 to 1e12", o.Name)
 		}
 		seen[o.Name] = true
 	}
@@ -168,4 +182,52 @@ func (s *Sharing) Check() error {
 
 func hasNegative(amounts machine.Amounts) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(amounts)), func(n int64) bool { return n < 0 })
+}
+
+// Reconfigure replaces the settings for sharing. Jobs stay as they are, and so do the requests that wait,
+// but for those whose queue is gone. Nothing of it is stored.
+type Reconfigure struct{ Sharing Sharing }
+
+func (c Reconfigure) apply(s *Scheduler, _ *Outcome) error {
+	if err := c.Sharing.Check(); err != nil {
+		return &Error{Invalid, err}
+	}
+	sameQueues := reflect.DeepEqual(c.Sharing.Queues, s.config.Queues)
+	s.config.Sharing = c.Sharing
+	s.applyOwners()
+	if !sameQueues {
+		s.requeue()
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.jobs)) {
+		s.watchEnd(s.jobs[id])
+		s.countUse(s.jobs[id].owner)
+	}
+	s.rerank()
+	s.queue.Changed()
+	s.preemption.seen = 0
+	return nil
+}
+
+// requeue puts all that waits in a new queue.
+func (s *Scheduler) requeue() {
+	tickets := s.inOrder()
+	for _, t := range tickets {
+		s.queue.Remove(t.sequence)
+	}
+	s.queue = s.newQueue()
+	for _, t := range tickets {
+		terms, err := s.termsOf(t.application())
+		if err != nil {
+			s.finishTicket(t, Failed, err.Error())
+			continue
+		}
+		s.batch.remove(t)
+		t.accept(terms)
+		t.onClock = false
+		s.enqueue(t)
+		for _, r := range t.sharers {
+			s.startClock(r)
+			s.touch(r)
+		}
+	}
 }

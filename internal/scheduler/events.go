@@ -11,11 +11,13 @@ type Kind string
 
 // The kinds. A request's is "request_" followed by the state that it entered.
 const (
-	JobAllocated Kind = "job_allocated"
-	JobReserved  Kind = "job_reserved"
-	JobStarted   Kind = "job_started" // a reservation has its resources
-	JobChanged   Kind = "job_changed"
-	JobEnded     Kind = "job_ended"
+	JobAllocated  Kind = "job_allocated"
+	JobReserved   Kind = "job_reserved"
+	JobStarted    Kind = "job_started" // a reservation has its resources
+	JobChanged    Kind = "job_changed"
+	JobPreempting Kind = "job_preempting" // it has been given an earlier end, for another's sake
+	JobPreempted  Kind = "job_preempted"  // that end has come, under Config.OnlyWarns
+	JobEnded      Kind = "job_ended"
 
 	RequestChanged Kind = "request_changed" // it was held or released, or got another priority
 

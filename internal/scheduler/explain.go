@@ -47,6 +47,7 @@ func (s *Scheduler) Explain(spec *jobspec.Jobspec, at int64) (*Explanation, erro
 	e := &Explanation{Verdict: why.Verdict, Shortfalls: why.Shortfalls, EarliestStart: why.EarliestStart, sentences: []string{why.String()}}
 	if why.Verdict == traverser.Busy {
 		s.explainKept(e, terms.need, at, nil)
+		s.explainDrains(e, terms.need, at, nil)
 	}
 	return e, nil
 }
@@ -74,7 +75,9 @@ func (s *Scheduler) ExplainRequest(id string) *Explanation {
 	if e.Verdict == traverser.Busy && !t.held {
 		s.explainKept(e, t.need, 0, own)
 		s.explainDelay(e, t, kept, own)
+		s.explainDrains(e, t.need, 0, own)
 	}
+	s.explainRank(e, t)
 	if now.EstimatedStart > 0 {
 		e.add("It could start in %s.", text.Seconds(max(now.EstimatedStart-s.now.Unix(), 1)))
 	}
@@ -178,6 +181,11 @@ func (s *Scheduler) holderOf(id int64) string {
 	for r, p := range s.queue.Reservations() {
 		if slices.Contains(p.IDs, id) {
 			return fmt.Sprintf("kept for request %q, which waits in the queue", s.waitingTickets[r.ID].sharers[0].id)
+		}
+	}
+	for _, d := range s.view.Drains() {
+		if kept := s.drains[d.ID]; kept != nil && kept.outage == id {
+			return fmt.Sprintf("in a maintenance window (%s)", d.inWords())
 		}
 	}
 	return fmt.Sprintf("booked by job %d", id)

@@ -40,7 +40,7 @@ func (s *Scheduler) grantSlots(t *ticket, cut []*fleet.Slot) {
 	for i, slot := range cut {
 		s.machine.LastJob++
 		slot.Job = s.machine.LastJob
-		jobs[i] = &job{id: slot.Job, owner: t.owner(), ticket: t, slot: slot, since: s.now.Unix()}
+		jobs[i] = &job{id: slot.Job, owner: t.owner(), ticket: t, slot: slot, since: s.now.Unix(), submitted: t.sharers[0].submitted.Unix(), priority: t.priority}
 		s.machine.Accounts.Charge(slot.Job, t.owner(), machine.Amounts(slot.Profile))
 		s.addJob(jobs[i])
 	}

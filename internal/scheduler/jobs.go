@@ -28,6 +28,8 @@ type Job struct {
 	ID         int64
 	Owner      string
 	Request    string // the slot request that it was granted to, if any
+	Queue      string // the named queue that it is in, or that its jobspec named
+	PreemptAt  int64  // if not 0, it has been preempted, and ends then
 	Status     Status
 	Start, End int64  // Unix seconds; End is 0 if it has none
 	Reason     string // why a reservation cannot start, if something of it is down
@@ -45,13 +47,19 @@ type job struct {
 	key    *usedKey
 	ended  bool
 
+	submitted int64 // 0 if that is its start
+	priority  int
+
 	// On a worker.
 	slot  *fleet.Slot
 	since int64
 
 	// On the machine.
-	end        int64 // as it is counted in endingAt
-	amendments []amendmentJSON
+	end              int64 // as it is counted in endingAt
+	amendments       []amendmentJSON
+	deadline         timer.Timer
+	preemptibleAfter *int64
+	preemptedFor     string // the request, once it has been warned
 	// Until a reservation starts: its timer, and its jobspec and the text of that, by which it can move.
 	start  timer.Timer
 	spec   *jobspec.Jobspec
@@ -70,15 +78,23 @@ func (s *Scheduler) describeJob(j *job) *Job {
 			view.Status, view.Reason = Reserved, s.whyStranded(a)
 		}
 	}
-	view.ID, view.Owner = j.id, j.owner
-	if j.ticket != nil {
-		view.Request = j.ticket.sharers[0].id
+	view.ID, view.Owner, view.Request = j.id, j.owner, j.request()
+	if j.preemptedFor != "" {
+		view.PreemptAt = j.end
 	}
 	return view
 }
 
+// request returns the id of the one that the job was granted to, or "".
+func (j *job) request() string {
+	if j.ticket == nil {
+		return ""
+	}
+	return j.ticket.sharers[0].id
+}
+
 func describeAllocation(a *traverser.Allocation, status Status) *Job {
-	view := &Job{Status: status, Start: a.Start(), Allocation: a}
+	view := &Job{Status: status, Start: a.Start(), Queue: a.Queue(), Allocation: a}
 	if a.End() < machine.Far {
 		view.End = a.End()
 	}
@@ -98,12 +114,16 @@ func (s *Scheduler) addJob(j *job) {
 // listJob notes what a job means for the future, and reports whether it is running.
 func (s *Scheduler) listJob(j *job) (running bool) {
 	s.jobs[j.id] = j
+	s.countUse(j.owner)
 	if j.slot != nil {
 		return true
 	}
 	a, running := s.machine.Job(j.id)
 	if !running {
 		s.timers.Start(&j.start, time.Unix(a.Start(), 0), func() {}) // settling starts it
+	}
+	if j.preemptibleAfter != nil && j.preemptedFor == "" {
+		s.preemption.allowing[j.id] = j
 	}
 	s.noteEnd(j, a.End())
 	return running
@@ -124,11 +144,15 @@ func (s *Scheduler) noteEnd(j *job, end int64) {
 		s.batch.outdate()
 	}
 	j.end = end
+	s.watchEnd(j)
 }
 
 // endJob frees a job. Whatever request it was granted to is the caller's business, and so is a worker's slot.
-func (s *Scheduler) endJob(j *job, cause string) {
+func (s *Scheduler) endJob(j *job, state State, cause string) {
+	s.recordEnd(j, state, cause)
 	s.machine.End(j.id)
+	s.countUse(j.owner)
+	delete(s.preemption.allowing, j.id)
 	if j.slot == nil {
 		s.tellQueueOfEnd(j)
 	}
@@ -186,7 +210,7 @@ func (e EndJob) apply(s *Scheduler, _ *Outcome) error {
 
 func (s *Scheduler) dropJob(j *job, state State, cause string) {
 	if j.ticket == nil {
-		s.endJob(j, cause)
+		s.endJob(j, state, cause)
 		return
 	}
 	s.finishTicket(j.ticket, state, cause)

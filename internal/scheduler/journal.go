@@ -12,7 +12,7 @@ type record interface {
 	change(s *Scheduler) store.Change
 }
 
-// shown is a record that views have too.
+// shown is a record that views have.
 type shown interface {
 	show(s *Scheduler, draft *View)
 }
@@ -22,17 +22,19 @@ type journal struct {
 	changed  []record
 	stored   map[record]bool       // for each of those: whether the store must hear of it
 	vertices map[graph.Vertex]bool // those that have a record
+	owners   map[string]bool       // those whose holdings have changed, which only views have
+	edits    [][]byte              // of the stored graph
 }
 
 func (j *journal) note(r record, store bool) {
-	stored, listed := j.stored[r]
+	already, listed := j.stored[r]
 	if j.stored == nil {
 		j.stored = map[record]bool{}
 	}
 	if !listed {
 		j.changed = append(j.changed, r)
 	}
-	j.stored[r] = stored || store
+	j.stored[r] = already || store
 }
 
 // touch notes a record that must be stored anew.
@@ -48,6 +50,10 @@ func (s *Scheduler) flush() (changes []store.Change) {
 		if j.stored[r] && !s.config.Volatile {
 			changes = append(changes, r.change(s))
 		}
+	}
+	for owner := range j.owners {
+		s.showOwner(owner)
+		delete(j.owners, owner)
 	}
 	clear(j.stored)
 	clear(j.changed)

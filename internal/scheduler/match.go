@@ -73,7 +73,7 @@ func (m Match) apply(s *Scheduler, out *Outcome) error {
 		out.Job = describeAllocation(a, Matched)
 		return nil
 	}
-	return m.book(s, a, terms.need.Members[0].Spec, out)
+	return m.book(s, a, terms, out)
 }
 
 func (m Match) checkTime(now int64) error {
@@ -109,14 +109,14 @@ func (m Match) search(s *Scheduler, n *machine.Need) (*traverser.Allocation, err
 	return s.machine.Find(n, q)
 }
 
-func (m Match) book(s *Scheduler, a *traverser.Allocation, spec *jobspec.Jobspec, out *Outcome) error {
+func (m Match) book(s *Scheduler, a *traverser.Allocation, terms terms, out *Outcome) error {
 	id, err := s.machine.Enter(m.Actor.Name, a)
 	if err != nil {
 		return refused(err)
 	}
-	j := &job{id: id, owner: m.Actor.Name}
+	j := &job{id: id, owner: m.Actor.Name, priority: terms.queue.Priority, preemptibleAfter: m.Spec.PreemptibleAfter}
 	if a.Start() > s.now.Unix() {
-		j.spec, j.source = spec, m.Source
+		j.spec, j.source, j.submitted = terms.need.Members[0].Spec, m.Source, s.now.Unix()
 	}
 	s.addJob(j)
 	s.queue.Taken(a.End())

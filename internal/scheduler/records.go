@@ -21,7 +21,10 @@ import (
 const (
 	countersKey     = "counters"
 	OriginKey       = "origin" // the digest of the graph that the store was made with
-	graphKey        = "graph"  // as it is now, in graphcodec's form
+	graphKey        = "graph"  // in graphcodec's form
+	editPrefix      = "edit/"  // then its number: what has changed in the graph since
+	drainPrefix     = "drain/"
+	usePrefix       = "use/" // then the owner
 	vertexPrefix    = "vertex/"
 	jobPrefix       = "job/"
 	amendmentPrefix = "amendment/" // then the job's id, a slash and its number
@@ -37,11 +40,15 @@ type vertexJSON struct {
 }
 
 type jobJSON struct {
-	Owner     string      `json:"owner,omitzero"`
-	Placement []byte      `json:"placement,omitzero"` // as Traverser.SaveJob writes it
-	Slot      *WorkerSlot `json:"slot,omitzero"`
-	Since     int64       `json:"since,omitzero"`
-	Jobspec   []byte      `json:"jobspec,omitzero"` // of a reservation
+	Owner            string      `json:"owner,omitzero"`
+	Placement        []byte      `json:"placement,omitzero"` // as Traverser.SaveJob writes it
+	Slot             *WorkerSlot `json:"slot,omitzero"`
+	Since            int64       `json:"since,omitzero"`
+	Jobspec          []byte      `json:"jobspec,omitzero"`   // of a reservation
+	Submitted        int64       `json:"submitted,omitzero"` // if that is not its start
+	Priority         int         `json:"priority,omitzero"`
+	PreemptibleAfter *int64      `json:"preemptible_after,omitzero"`
+	PreemptedFor     string      `json:"preempted_for,omitzero"` // the request for which it ends
 }
 
 // amendmentJSON is a change to a job since its placement was written, which may be far larger.
@@ -62,6 +69,7 @@ type requestJSON struct {
 	Mode      Mode   `json:"mode,omitzero"`
 	Priority  int    `json:"priority,omitzero"`
 	Timeout   int64  `json:"timeout_ms,omitzero"`
+	Lease     int64  `json:"lease_ms,omitzero"`
 	Digest    string `json:"digest,omitzero"`
 	Binding   bool   `json:"binding,omitzero"`
 	Sequence  int64  `json:"sequence,omitzero"`
@@ -102,7 +110,7 @@ type dataflowJSON struct {
 }
 
 type storable interface {
-	counters | vertexJSON | jobJSON | amendmentJSON | keyJSON | requestJSON | workerJSON | dataflowJSON
+	counters | vertexJSON | jobJSON | amendmentJSON | drainJSON | useJSON | keyJSON | requestJSON | workerJSON | dataflowJSON
 }
 
 var storeOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
@@ -137,6 +145,41 @@ func (graphRecord) change(s *Scheduler) store.Change {
 	return store.Change{Key: graphKey, Value: graphcodec.Encode(s.Graph())}
 }
 
+// editRecord is the number of an edit of the graph, which is gone once there are fewer.
+type editRecord int
+
+func (r editRecord) change(s *Scheduler) store.Change {
+	change := store.Change{Key: fmt.Sprintf("%s%08d", editPrefix, r)}
+	if int(r) < len(s.journal.edits) {
+		change.Value = s.journal.edits[r]
+	}
+	return change
+}
+
+// storeEdit stores the change from one graph to the next. Now and then the whole graph takes the place of all edits.
+func (s *Scheduler) storeEdit(before, after *graph.Graph) {
+	const mostEdits, mostBytes = 1000, 4 << 20
+	if s.config.Volatile {
+		return
+	}
+	j := &s.journal
+	edit, err := graphcodec.EncodeEdit(before, after)
+	size := len(edit)
+	for _, earlier := range j.edits {
+		size += len(earlier)
+	}
+	if err == nil && !j.stored[graphRecord{}] && len(j.edits) < mostEdits && size < mostBytes {
+		j.edits = append(j.edits, edit)
+		s.touch(editRecord(len(j.edits) - 1))
+		return
+	}
+	for i := range j.edits {
+		s.touch(editRecord(i))
+	}
+	j.edits = nil
+	s.touch(graphRecord{})
+}
+
 func (c *counters) change(s *Scheduler) store.Change {
 	c.Job, c.Now = s.machine.LastJob, s.now.UnixMilli()
 	return put(countersKey, c)
@@ -164,7 +207,8 @@ func (j *job) change(s *Scheduler) store.Change {
 	if j.ended {
 		return store.Change{Key: key}
 	}
-	stored := jobJSON{Owner: j.owner, Jobspec: j.source}
+	stored := jobJSON{Owner: j.owner, Jobspec: j.source, Submitted: j.submitted, Priority: j.priority,
+		PreemptibleAfter: j.preemptibleAfter, PreemptedFor: j.preemptedFor}
 	if j.slot != nil {
 		stored.Slot, stored.Since = &j.slot.Cut, j.since
 	} else {
@@ -224,7 +268,7 @@ func (r *request) change(*Scheduler) store.Change {
 		return store.Change{Key: requestPrefix + r.id}
 	}
 	stored := requestJSON{Owner: r.owner, Group: r.group, Mode: r.mode, Priority: r.priority, Timeout: r.timeout.Milliseconds(),
-		Digest: r.digest, Binding: r.binding, Sequence: r.sequence, Submitted: millis(r.submitted), State: r.state, Cause: r.cause}
+		Lease: r.lease.Milliseconds(), Digest: r.digest, Binding: r.binding, Sequence: r.sequence, Submitted: millis(r.submitted), State: r.state, Cause: r.cause}
 	if c := r.ticket; c == nil {
 		stored.Expiry = r.timer.At()
 	} else {

@@ -115,6 +115,9 @@ type request struct {
 	ticket  *ticket     // likewise
 	timer   timer.Timer // its deadline, or when it is forgotten
 	removed bool
+
+	lease    time.Duration // 0 for none
+	leaseEnd timer.Timer
 }
 
 func (r *request) onBatchClock() bool { return r.mode == Batch || r.ask.bulk }
@@ -154,6 +157,7 @@ func (r *request) describe() *Request {
 type Position [4]int64
 
 func (s *Scheduler) countWaiting(r *request, change int) {
+	s.journal.owners[r.owner] = true
 	s.waiting += change
 	s.waitingOf[r.owner] += change
 	if s.waitingOf[r.owner] == 0 {
@@ -179,13 +183,14 @@ func (s *Scheduler) enter(r *request, state State, cause string) {
 func (s *Scheduler) finish(r *request, state State, cause string) {
 	s.enter(r, state, cause)
 	t := r.ticket
+	s.timers.Stop(&r.leaseEnd)
 	s.stopSharing(r)
 	if len(t.sharers) > 1 {
 		t.sharers = slices.DeleteFunc(t.sharers, func(other *request) bool { return other == r })
 		s.recountTasks(t)
 		s.republish(t)
 	} else {
-		s.endTicket(t, cause)
+		s.endTicket(t, state, cause)
 	}
 	d := r.dataflow
 	r.ask, r.ticket, r.dataflow = nil, nil, nil

@@ -33,33 +33,28 @@ type Targets struct {
 	Ranks idset.Set
 }
 
-func (t Targets) resolve(g *graph.Graph) ([]graph.Vertex, error) {
+func (t Targets) resolve(m *machine.Machine) ([]graph.Vertex, error) {
 	var vertices []graph.Vertex
 	for _, path := range t.Paths {
-		found := g.Lookup(path)
+		found := m.Graph().Lookup(path)
 		if len(found) == 0 {
 			return nil, failf(NotFound, "no vertex has the path %q", path)
 		}
 		vertices = append(vertices, found...)
 	}
-	hosts, ranks := map[string]bool{}, map[int64]bool{}
-	for v := graph.Vertex(0); t.Hosts.Len()+t.Ranks.Len() != 0 && int(v) < g.Len(); v++ {
-		if typ := g.TypeName(v); typ != "node" && typ != "storage_node" || !g.Has(v) {
-			continue
-		}
-		if name := g.Name(v); t.Hosts.Contains(name) || t.Ranks.Has(g.Rank(v)) {
-			vertices, hosts[name], ranks[g.Rank(v)] = append(vertices, v), true, true
-		}
-	}
 	for name := range t.Hosts.All() {
-		if !hosts[name] {
+		found := m.NodesNamed(name)
+		if len(found) == 0 {
 			return nil, failf(NotFound, "no node has the name %q", name)
 		}
+		vertices = append(vertices, found...)
 	}
 	for rank := range t.Ranks.All() {
-		if !ranks[rank] {
+		found := m.NodesOfRank(rank)
+		if len(found) == 0 {
 			return nil, failf(NotFound, "no node has the rank %d", rank)
 		}
+		vertices = append(vertices, found...)
 	}
 	if len(vertices) == 0 {
 		return nil, failf(Invalid, "name some paths, hosts or ranks")
@@ -74,11 +69,18 @@ type ChangeResources struct {
 	Targets    Targets
 	Down       *bool              // nil leaves the status
 	Properties map[string]*string // nil removes one
+	// Reason says why they are drained. With From or Until, they are so only in that window, which may
+	// overlap running jobs. To resume a vertex is also to take it out of its windows.
+	Reason      string
+	From, Until int64
 }
 
 func (c ChangeResources) apply(s *Scheduler, _ *Outcome) error {
 	if c.Down == nil && len(c.Properties) == 0 {
 		return failf(Invalid, "give a status, or properties")
+	}
+	if err := c.checkDrain(s.now.Unix()); err != nil {
+		return err
 	}
 	keys := slices.Sorted(maps.Keys(c.Properties))
 	for _, key := range keys {
@@ -93,14 +95,14 @@ func (c ChangeResources) apply(s *Scheduler, _ *Outcome) error {
 		}
 	}
 	g := s.Graph()
-	vertices, err := c.Targets.resolve(g)
+	vertices, err := c.Targets.resolve(s.machine)
 	if err != nil {
 		return err
 	}
+	if err := c.changeStatus(s, vertices); err != nil {
+		return err
+	}
 	for _, v := range vertices {
-		if c.Down != nil {
-			s.machine.SetDown(v, *c.Down)
-		}
 		for _, key := range keys {
 			if value := c.Properties[key]; value != nil {
 				g.SetProperty(v, key, *value)
@@ -108,7 +110,9 @@ func (c ChangeResources) apply(s *Scheduler, _ *Outcome) error {
 				g.DeleteProperty(v, key)
 			}
 		}
-		s.touch(vertexRecord(v))
+		if len(keys) > 0 || !c.isWindow() {
+			s.touch(vertexRecord(v))
+		}
 	}
 	s.machineChanged()
 	return nil
@@ -139,7 +143,7 @@ type Shrink struct{ Targets Targets }
 
 func (c Shrink) apply(s *Scheduler, _ *Outcome) error {
 	g := s.Graph()
-	doomed, err := c.Targets.resolve(g)
+	doomed, err := c.Targets.resolve(s.machine)
 	if err != nil {
 		return err
 	}
@@ -170,11 +174,14 @@ func (c Shrink) apply(s *Scheduler, _ *Outcome) error {
 
 func (s *Scheduler) setGraph(g *graph.Graph, removed map[graph.Vertex]bool) error {
 	lostRanks := ranksAtOrAbove(s.Edges(), s.Graph(), removed)
-	changed, err := s.machine.Regraph(g)
+	before := s.Graph()
+	s.leaveDrains(slices.Sorted(maps.Keys(removed)), true) // while they still have names
+	changed, renewed, err := s.machine.Regraph(g)
 	if err != nil {
 		return &Error{Invalid, err}
 	}
-	s.touch(graphRecord{})
+	s.storeEdit(before, g)
+	s.listUnexplained()
 	for _, v := range slices.Sorted(maps.Keys(removed)) {
 		if s.journal.vertices[v] {
 			s.touch(vertexRecord(v))
@@ -189,6 +196,11 @@ func (s *Scheduler) setGraph(g *graph.Graph, removed map[graph.Vertex]bool) erro
 	}
 	for _, change := range changed {
 		s.followGraph(change)
+	}
+	if renewed {
+		for _, id := range slices.Sorted(maps.Keys(s.jobs)) {
+			s.journal.note(s.jobs[id], false)
+		}
 	}
 	s.machineChanged()
 	if len(removed) > 0 {
@@ -222,6 +234,7 @@ func (s *Scheduler) followGraph(change planning.Change) {
 	s.rewrite(j)
 	if change.Lost {
 		s.machine.Accounts.Charge(j.id, j.owner, machine.Held(a))
+		s.countUse(j.owner)
 		s.emit(Event{Kind: JobChanged, Job: j.id, Owner: j.owner, Cause: "some of " + cause})
 	}
 }

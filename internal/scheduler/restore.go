@@ -37,6 +37,9 @@ type contents struct {
 	counters   counters
 	vertices   map[string]*vertexJSON
 	jobs       map[string]*jobJSON
+	edits      map[string][]byte
+	drains     map[string]*drainJSON
+	uses       map[string]*useJSON
 	amendments map[string]*amendmentJSON
 	keys       map[string]*keyJSON
 	requests   map[string]*requestJSON
@@ -63,6 +66,12 @@ func (c *contents) read(key string, value []byte) error {
 		return get(&c.jobs, name, value)
 	case prefix+"/" == amendmentPrefix:
 		return get(&c.amendments, name, value)
+	case prefix+"/" == editPrefix:
+		c.edits[name] = value
+	case prefix+"/" == drainPrefix:
+		return get(&c.drains, name, value)
+	case prefix+"/" == usePrefix:
+		return get(&c.uses, name, value)
 	case prefix+"/" == keyPrefix:
 		return get(&c.keys, name, value)
 	case prefix+"/" == requestPrefix:
@@ -88,7 +97,7 @@ func get[T storable](all *map[string]*T, name string, value []byte) error {
 // Restore returns the scheduler whose changes were stored, given a Store's Load. No job moves,
 // whatever the configuration now is. Workers have from now until their timeouts to be heard from.
 func Restore(load func(visit func(key string, value []byte) error) error, config Config, now time.Time) (*Scheduler, error) {
-	var c contents
+	c := contents{edits: map[string][]byte{}}
 	if err := load(func(key string, value []byte) error {
 		if err := c.read(key, value); err != nil {
 			return fmt.Errorf("%w: record %q: %v", store.ErrDamaged, key, err)
@@ -101,6 +110,13 @@ func Restore(load func(visit func(key string, value []byte) error) error, config
 		return nil, ErrEmpty
 	}
 	g, err := graphcodec.Decode(c.graph, config.Graph)
+	var edits [][]byte
+	for _, name := range slices.Sorted(maps.Keys(c.edits)) {
+		edits = append(edits, c.edits[name])
+		if err == nil {
+			g, err = graphcodec.ApplyEdit(g, c.edits[name])
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the stored graph: %w", err)
 	}
@@ -110,8 +126,10 @@ func Restore(load func(visit func(key string, value []byte) error) error, config
 	}
 	s.origin, s.counters, s.now = c.origin, c.counters, time.UnixMilli(c.counters.Now)
 	s.machine.LastJob, s.resumed = c.counters.Job, time.UnixMilli(now.UnixMilli())
+	s.journal.edits = edits
 	s.restoreWorkers(c.workers, now)
-	for _, step := range []func(*contents) error{s.applyAmendments, s.restoreVertices, s.restoreJobs, s.restoreRequests} {
+	s.restoreUses(c.uses)
+	for _, step := range []func(*contents) error{s.applyAmendments, s.restoreVertices, s.restoreJobs, s.restoreDrains, s.restoreRequests} {
 		if err := step(&c); err != nil {
 			return nil, fmt.Errorf("%w: %v", store.ErrDamaged, err)
 		}
@@ -131,6 +149,7 @@ func Restore(load func(visit func(key string, value []byte) error) error, config
 	s.findStranded()
 	s.failImpossible()
 	s.queue.Changed()
+	s.watchShares()
 	return s, nil
 }
 
@@ -222,7 +241,8 @@ func (s *Scheduler) restoreJobs(c *contents) error {
 		if err != nil || id < 1 || id > s.counters.Job {
 			return fmt.Errorf("%q is not the id of a job", name)
 		}
-		j := &job{id: id, owner: stored.Owner, since: stored.Since, source: stored.Jobspec, amendments: c.amended[name]}
+		j := &job{id: id, owner: stored.Owner, since: stored.Since, source: stored.Jobspec, submitted: stored.Submitted, priority: stored.Priority,
+			preemptibleAfter: stored.PreemptibleAfter, preemptedFor: stored.PreemptedFor, amendments: c.amended[name]}
 		if stored.Slot != nil {
 			j.slot = &fleet.Slot{Cut: *stored.Slot, Job: id}
 			s.machine.Accounts.Charge(id, j.owner, machine.Amounts(j.slot.Profile))

@@ -98,6 +98,10 @@ func (s *Scheduler) restoreRequest(id string, stored *requestJSON) *request {
 		r.timeout = NoTimeout
 	}
 	s.requests[id] = r
+	r.lease = time.Duration(stored.Lease) * time.Millisecond
+	if r.state == Pending || r.state == Granted {
+		s.renew(r, s.resumed)
+	}
 	s.journal.note(r, false)
 	return r
 }

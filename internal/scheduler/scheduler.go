@@ -28,11 +28,14 @@ type Scheduler struct {
 	fleet   *fleet.Fleet
 	owners  map[string]*OwnerConfig
 
-	jobs     map[int64]*job
-	endingAt map[int64]int  // how many jobs end in each second
-	released map[int64]bool // the jobs whose stored placements have more than they do
-	stranded stranded
-	keys     map[string]*usedKey
+	jobs       map[int64]*job
+	endingAt   map[int64]int  // how many jobs end in each second
+	released   map[int64]bool // the jobs whose stored placements have more than they do
+	stranded   stranded
+	preemption preemption
+	shares     shares
+	drains     map[int64]*drain
+	keys       map[string]*usedKey
 
 	requests       map[string]*request
 	finished       []*request // oldest first; some may be forgotten already
@@ -50,6 +53,7 @@ type Scheduler struct {
 	together bool
 
 	events  []Event
+	past    []Past
 	journal journal
 	draft   View  // is kept up to date by the journal
 	view    *View // its copy as of the last command
@@ -60,6 +64,7 @@ type counters struct {
 	Job      int64 `json:"job"`
 	Sequence int64 `json:"sequence"` // of requests and workers
 	Event    int64 `json:"event"`
+	Past     int64 `json:"past,omitzero"`
 	Now      int64 `json:"now_ms"`
 }
 
@@ -74,6 +79,7 @@ func New(g *graph.Graph, config Config) (*Scheduler, []store.Change, error) {
 		s.touch(originRecord{})
 		s.touch(graphRecord{})
 	}
+	s.listUnexplained()
 	return s, s.flush(), nil
 }
 
@@ -90,7 +96,8 @@ func newScheduler(g *graph.Graph, config Config) (*Scheduler, error) {
 		jobs: map[int64]*job{}, endingAt: map[int64]int{}, released: map[int64]bool{}, keys: map[string]*usedKey{},
 		requests: map[string]*request{}, waitingOf: map[string]int{}, waitingTickets: map[int64]*ticket{},
 		shared: map[groupKey]*sharingGroup{}, dataflows: map[string]*dataflow{},
-		journal: journal{vertices: map[graph.Vertex]bool{}},
+		drains: map[int64]*drain{}, shares: shares{uses: map[string]*use{}}, preemption: preemption{allowing: map[int64]*job{}},
+		journal: journal{vertices: map[graph.Vertex]bool{}, owners: map[string]bool{}},
 	}
 	s.applyOwners()
 	s.queue = s.newQueue()
@@ -128,6 +135,7 @@ type Outcome struct {
 type Effects struct {
 	Events  []Event
 	Changes []store.Change
+	Past    []Past
 }
 
 // Tick lets time pass. Send one at [Scheduler.Next].
@@ -168,7 +176,8 @@ func (s *Scheduler) ApplyAll(now time.Time, commands ...Command) ([]Outcome, []e
 	s.together = false
 	s.settle(now)
 	s.fireTimers()
-	effects := Effects{s.events, s.flush()}
+	effects := Effects{Events: s.events, Past: s.takePast()}
+	effects.Changes = s.flush()
 	s.events = nil
 	for i := range outcomes {
 		s.refresh(&outcomes[i])
@@ -197,6 +206,8 @@ func (s *Scheduler) settle(now time.Time) {
 	}
 	s.moveStranded()
 	s.schedule()
+	s.preempt()
+	s.watchShares()
 	s.judgeBatches()
 	s.fleet.Run()
 }

@@ -97,7 +97,7 @@ func TestAReservationLeavesWhatIsDrained(t *testing.T) {
 	r.do(ChangeResources{Targets: Targets{Ranks: ranks(t, "1")}, Down: new(true)})
 	r.restart()
 	r.wait(110 * time.Second)
-	r.same("reserved /cluster0/node1 is down, and nothing else is free for it at its time", fmt.Sprint(r.View().Job(2).Status, " ", r.View().Job(2).Reason))
+	r.same("reserved /cluster0/node1 is down at its time, and nothing else is free for it", fmt.Sprint(r.View().Job(2).Status, " ", r.View().Job(2).Reason))
 	r.cancel("other")
 	moved := r.View().Job(2)
 	r.same("allocated  [1] 60", fmt.Sprint(moved.Status, " ", moved.Reason, " ", slices.Collect(moved.Allocation.Nodes()), " ", moved.End-moved.Start))

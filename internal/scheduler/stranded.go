@@ -32,7 +32,7 @@ func (s *Scheduler) findStranded() {
 
 func (s *Scheduler) whyStranded(a *traverser.Allocation) string {
 	if v := s.machine.DownIn(a); v != graph.None {
-		return fmt.Sprintf("%s is down, and nothing else is free for it at its time", s.Edges().Path(v))
+		return fmt.Sprintf("%s is down at its time, and nothing else is free for it", s.Edges().Path(v))
 	}
 	return ""
 }

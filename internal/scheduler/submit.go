@@ -18,6 +18,8 @@ type Submit struct {
 	Timeout  time.Duration // 0 for the configured one
 	Priority int           // the higher goes first
 	Group    string        // the sharing group
+	// Lease, if not 0, ends the request unless a Renew comes that often, whether it waits or is granted.
+	Lease time.Duration
 
 	// These are for a job that another system keeps, and are not stored.
 	// Submitted orders it among equal priorities, in place of its arrival.
@@ -53,6 +55,9 @@ func (c Submit) apply(s *Scheduler, out *Outcome) error {
 		return err
 	}
 	digest := fmt.Sprintf("%s %s %d %d %s", c.Ask.digest, c.Mode, c.Timeout.Milliseconds(), c.Priority, c.Group)
+	if c.Lease != 0 {
+		digest += fmt.Sprint(" ", c.Lease)
+	}
 	if old := s.requests[c.ID]; old != nil && !(c.Replace && old.ticket == nil) {
 		if old.digest != "" && (old.owner != c.Actor.Name || old.digest != digest) {
 			return failf(DuplicateID, "request %q already exists, with another body, mode, timeout, priority, group or owner; use a new id", c.ID)
@@ -64,7 +69,7 @@ func (c Submit) apply(s *Scheduler, out *Outcome) error {
 		}
 	}
 	r := &request{id: c.ID, owner: c.Actor.Name, group: c.Group, mode: c.Mode, priority: c.Priority,
-		timeout: c.Timeout, submitted: c.Submitted, digest: digest, ask: c.Ask}
+		timeout: c.Timeout, lease: c.Lease, submitted: c.Submitted, digest: digest, ask: c.Ask}
 	if err := s.submit(r, c.Running); err != nil {
 		return err
 	}
@@ -78,6 +83,8 @@ func (c Submit) check() error {
 		return failf(Invalid, "the request asks for nothing")
 	case c.Mode != Immediate && c.Mode != Queued && c.Mode != Batch:
 		return failf(Invalid, "there is no mode %q; use immediate, queued or batch", c.Mode)
+	case c.Lease != 0 && c.Lease < time.Second:
+		return failf(Invalid, "a lease is at least a second")
 	case c.Timeout < 0:
 		return failf(Invalid, "the timeout cannot be negative")
 	case c.Group != "" && c.Ask.bulk:
@@ -143,6 +150,7 @@ func (s *Scheduler) list(r *request, t *ticket) {
 	r.submitted = cmp.Or(r.submitted, s.now)
 	s.requests[r.id] = r
 	s.countWaiting(r, 1)
+	s.renew(r, s.now)
 }
 
 // announceWait tells of a new request that has not been granted at once.

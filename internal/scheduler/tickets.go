@@ -60,7 +60,11 @@ func (s *Scheduler) rankOf(r *queue.Request) queue.Rank {
 }
 
 func (s *Scheduler) rank(t *ticket) queue.Rank {
-	return queue.Rank{-int64(t.priority + t.boost), t.order}
+	rank := queue.Rank{-int64(t.priority + t.boost), t.order}
+	if s.config.FairShare != nil {
+		rank[1] = t.sharers[0].submitted.Add(s.delayOf(t.owner())).UnixMilli()
+	}
+	return rank
 }
 
 // enqueue puts a waiting ticket for jobspecs in its line, unless it is held.
@@ -85,7 +89,10 @@ func (s *Scheduler) republish(t *ticket) {
 func (s *Scheduler) grantJobs(t *ticket, ids []int64) {
 	jobs := make([]*job, len(ids))
 	for i, id := range ids {
-		jobs[i] = &job{id: id, owner: t.owner(), ticket: t}
+		jobs[i] = &job{id: id, owner: t.owner(), ticket: t, submitted: t.sharers[0].submitted.Unix(), priority: t.priority + t.boost}
+		if spec := t.ask.members[i].spec; spec != nil {
+			jobs[i].preemptibleAfter = spec.PreemptibleAfter
+		}
 		s.addJob(jobs[i])
 	}
 	s.grant(t, jobs)
@@ -108,14 +115,14 @@ func (s *Scheduler) stopWaiting(t *ticket) {
 }
 
 // endTicket ends a ticket whose last sharer has gone.
-func (s *Scheduler) endTicket(t *ticket, cause string) {
+func (s *Scheduler) endTicket(t *ticket, state State, cause string) {
 	s.stopWaiting(t)
 	s.queue.Remove(t.sequence)
 	if t.demand != nil {
 		s.fleet.Drop(t.demand)
 	}
 	for _, j := range t.jobs {
-		s.endJob(j, cause)
+		s.endJob(j, state, cause)
 	}
 }
 

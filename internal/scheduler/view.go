@@ -16,6 +16,7 @@ type View struct {
 	lastEvent int64
 	stats     Stats
 	outlook   queue.Outlook
+	sharing   Sharing
 
 	jobs      *btree.Map[int64, *Job]
 	requests  *btree.Map[string, *Request]
@@ -23,6 +24,8 @@ type View struct {
 	workers   *btree.Map[string, *Worker]
 	workerIDs *btree.Map[int64, string] // by Sequence
 	dataflows *btree.Map[string, *Dataflow]
+	drains    *btree.Map[int64, *Drain]
+	owners    *btree.Map[string, *Owner]
 
 	lost     []*LostWorker // oldest first
 	remember time.Duration // for how long those are shown
@@ -33,17 +36,18 @@ func newView() View {
 	byPosition := func(a, b *Request) bool { return slices.Compare(a.Position[:], b.Position[:]) < 0 }
 	return View{jobs: btree.NewMap[int64, *Job](degree), requests: btree.NewMap[string, *Request](degree),
 		waiting: btree.NewBTreeGOptions(byPosition, btree.Options{NoLocks: true, Degree: degree}),
-		workers: btree.NewMap[string, *Worker](degree), workerIDs: btree.NewMap[int64, string](degree), dataflows: btree.NewMap[string, *Dataflow](degree)}
+		workers: btree.NewMap[string, *Worker](degree), workerIDs: btree.NewMap[int64, string](degree), dataflows: btree.NewMap[string, *Dataflow](degree),
+		drains: btree.NewMap[int64, *Drain](degree), owners: btree.NewMap[string, *Owner](degree)}
 }
 
 // publish makes a view of the draft.
 func (s *Scheduler) publish() {
 	d := &s.draft
-	s.view = &View{now: s.now, lastEvent: s.counters.Event, outlook: s.queue.Outlook(),
-		stats: Stats{Jobs: len(s.jobs), Waiting: s.waiting, Workers: s.fleet.Size(), Matches: s.machine.Searches, Steps: s.machine.Steps()},
+	s.view = &View{now: s.now, lastEvent: s.counters.Event, outlook: s.queue.Outlook(), sharing: s.config.Sharing,
+		stats: Stats{Jobs: len(s.jobs), Waiting: s.waiting, Workers: s.fleet.Size(), Matches: s.machine.Searches, Steps: s.queue.Steps()},
 		jobs:  d.jobs.Copy(), requests: d.requests.Copy(), waiting: d.waiting.Copy(),
 		workers: d.workers.Copy(), workerIDs: d.workerIDs.Copy(), dataflows: d.dataflows.Copy(),
-		lost: d.lost, remember: s.config.Remember}
+		drains: d.drains.Copy(), owners: d.owners.Copy(), lost: d.lost, remember: s.config.Remember}
 }
 
 // At returns the view as of a later time, at which nothing has happened but that jobs may be overdue.
@@ -61,6 +65,23 @@ func (v *View) Now() time.Time { return v.now }
 
 // LastEvent returns the id of the latest event, or 0.
 func (v *View) LastEvent() int64 { return v.lastEvent }
+
+// Sharing returns the settings that are in force.
+func (v *View) Sharing() Sharing { return v.sharing }
+
+// Queue is a named queue, and how many requests wait in it that are not held.
+type Queue struct {
+	QueueConfig
+	Waiting int
+}
+
+// Queues returns the named queues.
+func (v *View) Queues() (queues []Queue) {
+	for _, q := range v.sharing.Queues {
+		queues = append(queues, Queue{q, v.outlook.Length(q.Name)})
+	}
+	return queues
+}
 
 // Stats counts what there is now.
 type Stats struct {

@@ -116,17 +116,9 @@ type Heartbeat struct {
 	ID    string
 }
 
-func (c Heartbeat) apply(s *Scheduler, out *Outcome) error {
-	w := s.fleet.Worker(c.ID)
-	if err := mayChangeWorker(c.Actor, c.ID, w); err != nil {
-		return err
-	}
-	s.Heard(c.ID, s.now)
-	out.Worker = w
-	return nil
-}
+func (c Heartbeat) apply(s *Scheduler, out *Outcome) error { return applyBeat(c, s, out) }
 
-// Answer is a heartbeat's outcome, from a view. Pass the heartbeat on to [Scheduler.Heard].
+// Answer implements Beat.
 func (c Heartbeat) Answer(v *View) (Outcome, error) {
 	w := v.Worker(c.ID)
 	if err := mayChangeWorker(c.Actor, c.ID, w); err != nil {
@@ -135,8 +127,8 @@ func (c Heartbeat) Answer(v *View) (Outcome, error) {
 	return Outcome{Worker: w}, nil
 }
 
-// Heard counts a heartbeat that arrived at a time. No time passes, so it comes before the next command's.
-func (s *Scheduler) Heard(worker string, at time.Time) { s.fleet.Heard(worker, at) }
+// Count implements Beat.
+func (c Heartbeat) Count(s *Scheduler, at time.Time) { s.fleet.Heard(c.ID, at) }
 
 // RemoveWorker says that a worker has stopped, or that a pending one failed to start.
 type RemoveWorker struct {

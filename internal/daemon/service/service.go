@@ -79,9 +79,9 @@ type Service struct {
 	open      *batch          // is being filled, or nil
 	syncing   *batch          // is being committed, or nil
 	alarm     alarm
-	watches   map[string]*watch    // by request id
-	heard     map[string]time.Time // the heartbeats that the scheduler has yet to be told of
-	lastHeard map[string]time.Time // of each worker that has been heard since the service opened
+	watches   map[string]*watch            // by request id
+	heard     map[scheduler.Beat]time.Time // the heartbeats and renewals that the scheduler has yet to be told of
+	lastHeard map[string]time.Time         // of each worker that has been heard since the service opened
 	opened    time.Time
 }
 
@@ -143,7 +143,13 @@ func (s *Service) firstState() (*scheduler.Scheduler, error) {
 
 func (s *Service) restore() (state *scheduler.Scheduler, err error) {
 	defer s.catch(&err)
-	return scheduler.Restore(s.options.Store.Load, s.options.Config, s.options.Clock.Now())
+	config := s.options.Config
+	s.mu.Lock()
+	if s.view != nil {
+		config.Sharing = s.view.Sharing() // it may have been reconfigured
+	}
+	s.mu.Unlock()
+	return scheduler.Restore(s.options.Store.Load, config, s.options.Clock.Now())
 }
 
 // errFault marks a panic of the scheduler.

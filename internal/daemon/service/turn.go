@@ -12,7 +12,7 @@ import (
 // Do applies a command, and returns once all that the outcome rests on is stored. An error is a
 // [*scheduler.Error], or wraps [ErrUnavailable] or [ErrOverloaded]. The end of ctx undoes nothing.
 func (s *Service) Do(ctx context.Context, c scheduler.Command) (scheduler.Outcome, error) {
-	if beat, ok := c.(scheduler.Heartbeat); ok {
+	if beat, ok := c.(scheduler.Beat); ok {
 		return s.beat(ctx, beat)
 	}
 	outcomes, errs, err := s.DoAll(ctx, c)

@@ -58,16 +58,19 @@ func (s *Service) look(ctx context.Context, locked func(*scheduler.View)) (*sche
 }
 
 // beat counts a heartbeat from when it arrives, whatever the scheduler is busy with.
-func (s *Service) beat(ctx context.Context, beat scheduler.Heartbeat) (out scheduler.Outcome, refused error) {
+func (s *Service) beat(ctx context.Context, beat scheduler.Beat) (out scheduler.Outcome, refused error) {
 	now := s.options.Clock.Now()
 	_, err := s.look(ctx, func(view *scheduler.View) {
 		if out, refused = beat.Answer(view); refused != nil {
 			return
 		}
 		if s.heard == nil {
-			s.heard = map[string]time.Time{}
+			s.heard = map[scheduler.Beat]time.Time{}
 		}
-		s.heard[beat.ID], s.lastHeard[beat.ID] = now, now
+		s.heard[beat] = now
+		if worker, ok := beat.(scheduler.Heartbeat); ok {
+			s.lastHeard[worker.ID] = now
+		}
 	})
 	return out, cmp.Or(err, refused)
 }
@@ -79,8 +82,8 @@ func (s *Service) catchUp(state *scheduler.Scheduler) time.Time {
 	heard := s.heard
 	s.heard = nil
 	s.mu.Unlock()
-	for _, worker := range slices.Sorted(maps.Keys(heard)) {
-		state.Heard(worker, heard[worker])
+	for _, beat := range slices.SortedFunc(maps.Keys(heard), func(a, b scheduler.Beat) int { return heard[a].Compare(heard[b]) }) {
+		beat.Count(state, heard[beat])
 	}
 	return now
 }

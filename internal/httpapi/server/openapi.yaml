@@ -1066,7 +1066,7 @@ components:
           type: string
           enum: [missed, job_allocated, job_reserved, job_started, job_changed, job_ended,
             request_pending, request_granted, request_released, request_lost, request_timed_out, request_cancelled, request_failed,
-            request_changed, resources_changed, worker_wanted, worker_registered, worker_changed, worker_released, worker_lost, worker_removed,
+            job_preempting, job_preempted, request_changed, resources_changed, worker_wanted, worker_registered, worker_changed, worker_released, worker_lost, worker_removed,
             strategy_refused, dataflow_created, dataflow_ended]
         owner: {type: string}
         job: {type: integer, format: int64}

@@ -24,10 +24,10 @@ func sooner(a, b moment) bool { return a.at < b.at || a.at == b.at && a.job < b.
 func (m *Machine) Future() *Future {
 	fork := *m
 	fork.Traverser, fork.Accounts = m.Fork(), m.Accounts.fork()
-	fork.Planner = fork.Traverser.Planner()
+	fork.Planner, fork.outages = fork.Traverser.Planner(), nil
 	var moments []moment
 	for id, a := range fork.Booked() {
-		if id > 0 && a.End() < Far {
+		if (id > 0 || m.outages[id]) && a.End() < Far {
 			moments = append(moments, moment{max(a.End(), m.Now()+1), id, true})
 		}
 		if id > 0 && a.Start() > m.Now() {

@@ -35,6 +35,7 @@ type Machine struct {
 	Searches int64
 
 	lastReservation int64
+	outages         map[int64]bool
 	mergesBulks     bool
 }
 
@@ -45,7 +46,7 @@ func New(g *graph.Graph, options traverser.Options) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Traverser: t, Planner: t.Planner(), Accounts: newAccounts(), mergesBulks: options.Rules == traverser.Full}, nil
+	return &Machine{Traverser: t, Planner: t.Planner(), Accounts: newAccounts(), outages: map[int64]bool{}, mergesBulks: options.Rules == traverser.Full}, nil
 }
 
 // Placement is where and when a need can be met. It never changes.
@@ -163,8 +164,29 @@ func (m *Machine) reserve(a *traverser.Allocation) int64 {
 	return m.lastReservation
 }
 
-// Hold reserves one allocation, whatever else is there, and returns its id.
-func (m *Machine) Hold(a *traverser.Allocation) int64 { return m.reserve(a) }
+// CloseFor books an outage of some vertices, whatever is there, and returns its id. An until of 0 is no end.
+func (m *Machine) CloseFor(vertices []graph.Vertex, from, until int64) (outage int64, err error) {
+	picks := make([]traverser.Pick, len(vertices))
+	for i, v := range vertices {
+		picks[i] = traverser.Pick{Vertex: v, Exclusive: true}
+	}
+	a, err := m.Traverser.Place(picks, from, max(until-from, 0))
+	if err != nil {
+		return 0, err
+	}
+	m.lastReservation--
+	m.Close(m.lastReservation, a)
+	m.outages[m.lastReservation] = true
+	return m.lastReservation, nil
+}
+
+// Reopen ends an outage, if there is one with that id.
+func (m *Machine) Reopen(outage int64) {
+	if m.outages[outage] {
+		delete(m.outages, outage)
+		_ = m.Cancel(outage) // its vertices may be gone
+	}
+}
 
 // Unreserve undoes Reserve.
 func (m *Machine) Unreserve(p *Placement) {

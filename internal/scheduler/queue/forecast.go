@@ -44,7 +44,9 @@ func (q *Queue) estimate(now time.Time) {
 		if o.forecast == nil && len(q.pass.walks) > 0 {
 			break // half of the reservations are new, and half are not
 		}
-		o.pace.credit -= q.forecastSome()
+		steps := q.forecastSome()
+		o.pace.credit -= steps
+		o.pace.spent += steps
 	}
 	if o.asOf != o.changes {
 		o.notBefore = o.pace.resumeAt(now, forecastRate)

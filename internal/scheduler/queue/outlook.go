@@ -58,6 +58,7 @@ type Outlook struct {
 type span struct {
 	line        string
 	first, last place
+	length      int
 }
 
 // Outlook returns the present one, at a cost that follows the number of lines.
@@ -69,7 +70,7 @@ func (q *Queue) Outlook() Outlook {
 	for _, l := range q.lines {
 		if first, ok := l.entries.Min(); ok {
 			last, _ := l.entries.GetAt(min(l.entries.Len(), q.config.Depth) - 1)
-			o.lines = append(o.lines, span{l.Name, first.place, last.place})
+			o.lines = append(o.lines, span{l.Name, first.place, last.place, l.entries.Len()})
 		}
 	}
 	return o
@@ -92,6 +93,14 @@ func (o Outlook) Of(id int64, line string, rank Rank) (reason Reason, start int6
 	default:
 		return Behind, s.start
 	}
+}
+
+// Length returns how many requests a line has.
+func (o Outlook) Length(line string) int {
+	if at := slices.IndexFunc(o.lines, func(s span) bool { return s.line == line }); at >= 0 {
+		return o.lines[at].length
+	}
+	return 0
 }
 
 // LastRank returns the last rank at which a request has a reason, if any has.

@@ -30,3 +30,6 @@ func (p *pace) resumeAt(now time.Time, rate int64) time.Time {
 	lacking := max(sliceSteps/4-p.credit, 0)
 	return now.Add(time.Duration(1+lacking*1000/rate) * time.Millisecond)
 }
+
+// Steps returns the work done on the machine and on its forks, in all.
+func (q *Queue) Steps() int64 { return q.machine.Steps() + q.outlook.pace.spent }

@@ -10,6 +10,7 @@ package queue
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -212,19 +213,26 @@ func (q *Queue) Taken(end int64) {
 	q.outlook.changes++
 }
 
-// Reorder asks for the rank of every request again. Those that have changed places are planned anew.
+// Reorder asks for the rank of every request again. From the first that has changed places in a line, all are planned anew.
 func (q *Queue) Reorder() {
-	var moved []*entry
 	for _, l := range q.lines {
-		moved = append(moved, l.entries.Items()...)
-	}
-	for _, e := range moved {
-		if rank := q.config.RankOf(e.Request); rank != e.rank {
-			q.rerank(e, rank)
+		before := l.entries.Items()
+		for _, e := range before {
+			if rank := q.config.RankOf(e.Request); rank != e.rank {
+				q.rerank(e, rank)
+			}
+		}
+		last := place{rank: Rank{math.MinInt64}}
+		for i, e := range l.entries.Items() {
+			if e != before[i] {
+				q.dropBehind(l, last)
+				q.outlook.changes++
+				break
+			}
+			last = e.place
 		}
 	}
 	q.pass.restart()
-	q.outlook.changes++
 }
 
 func (q *Queue) rerank(e *entry, rank Rank) {

@@ -161,7 +161,7 @@ func (b *calendarBuilder) build(l *Ledger, node layout.ID, k *calendar) {
 		holds := l.accounts[l.cells[c].account].holds
 		for i := range holds {
 			// What two bookings share would be counted twice.
-			if h := &holds[i]; !l.gone.has(h.id) && (c == node || !h.owner.Overlaps) {
+			if h := &holds[i]; !l.gone.has(h.id) && (c == node || !h.owner.overlaps()) {
 				share := Share{h.mask, h.part, c, h.whole}
 				b.edges = append(b.edges, edge{h.Start, share, 1}, edge{h.End, share, -1})
 			}

@@ -54,13 +54,19 @@ func (l *Ledger) CanStart(b *Booking) bool {
 
 // Blockers returns the ids of the bookings that hold what b needs, ascending.
 func (l *Ledger) Blockers(b *Booking) []int64 {
-	w := Window{max(b.Start, l.now), max(b.End, l.now+1)}
 	var ids []int64
+	l.eachBlocker(b, func(h *hold, _ layout.ID) { ids = append(ids, h.id) })
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (l *Ledger) eachBlocker(b *Booking, visit func(*hold, layout.ID)) {
+	w := Window{max(b.Start, l.now), max(b.End, l.now+1)}
 	note := func(c layout.ID, mask uint64) {
 		holds := l.accounts[l.cells[c].account].holds
 		for i := range holds {
 			if h := &holds[i]; h.mask&mask != 0 && h.Start < w.End && l.end(h) > w.Start && !l.gone.has(h.id) {
-				ids = append(ids, h.id)
+				visit(h, c)
 			}
 		}
 	}
@@ -74,8 +80,6 @@ func (l *Ledger) Blockers(b *Booking) []int64 {
 			note(c, 1)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }
 
 // eachBookedBelow visits the cells strictly below c that have holds. It does not pass through joins.
@@ -91,10 +95,34 @@ func (l *Ledger) eachBookedBelow(c layout.ID, visit func(layout.ID)) {
 	}
 }
 
-// DownIn returns a vertex that is down and that b holds, or holds something in, or None.
+// AnyDown reports whether anything is down, or has an outage to come.
+func (l *Ledger) AnyDown() bool { return !l.Sound(layout.Top) || l.outages > 0 }
+
+// DownNow returns the cell's vertices that are themselves down, or in an outage.
+func (l *Ledger) DownNow(c layout.ID) uint64 {
+	down := l.cells[c].down
+	if l.outages > 0 {
+		for b, share := range l.Holds(c) {
+			if b.Role == Outage && b.Start <= l.now {
+				down |= share.Mask
+			}
+		}
+	}
+	return down
+}
+
+// DownIn returns a vertex that b holds, or holds something in, and that is down or has an outage in b's time; or None.
 func (l *Ledger) DownIn(b *Booking) graph.Vertex {
-	if l.Sound(layout.Top) {
-		return graph.None
+	closed := graph.None
+	if l.outages > 0 {
+		l.eachBlocker(b, func(h *hold, c layout.ID) {
+			if h.owner.Role == Outage {
+				closed = l.layout.Cells[c].First + graph.Vertex(bits.TrailingZeros64(h.mask))
+			}
+		})
+	}
+	if closed != graph.None || l.Sound(layout.Top) {
+		return closed
 	}
 	for _, s := range b.Shares {
 		if down := l.cells[s.Cell].down & s.Mask; down != 0 {

@@ -35,8 +35,10 @@ func (l *Ledger) FreedSince(position int64) (nodes []layout.ID, now int64, ok bo
 	return f.nodes[position-f.first-1:], now, true
 }
 
-// Succeed makes every position of an earlier ledger of the same machine mean that anything may have been freed.
+// Succeed takes over the time of an earlier ledger of the same machine. Each of its positions then means
+// that anything may have been freed.
 func (l *Ledger) Succeed(earlier *Ledger) {
+	l.now = earlier.now
 	l.freed = freedLog{first: earlier.freed.first + int64(len(earlier.freed.nodes)) + 1}
 }
 

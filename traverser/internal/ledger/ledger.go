@@ -35,11 +35,21 @@ type Booking struct {
 	Running bool
 	// Firm keeps exclusive requests that start now away, however much later the booking starts.
 	Firm bool
-	// Tentative keeps resources for a job that waits in a queue. It never runs.
-	Tentative bool
-	// Overlaps says that it was made without regard to other bookings, and may share resources with them.
-	Overlaps bool
+	Role Role
 }
+
+// Role is what a booking is for. Only a job ever runs.
+type Role uint8
+
+// The roles. The last two are made without regard to other bookings, and may share resources with them.
+const (
+	Job         Role = iota
+	Reservation      // for a job that waits in a queue
+	Earmark          // the same, for one whose start nobody can tell
+	Outage           // of hardware, for maintenance
+)
+
+func (b *Booking) overlaps() bool { return b.Role >= Earmark }
 
 type hold struct {
 	Window
@@ -77,6 +87,7 @@ type Ledger struct {
 	held     []uint64 // a bit a cell: nothing of it is left now
 	accounts []account
 	spare    []int32
+	outages  int
 	timeline timeline
 	above    []layout.ID
 
@@ -119,6 +130,9 @@ func (l *Ledger) Add(b *Booking) {
 		l.count(b, s, 1)
 	}
 	l.timeline.change(l, b, 1)
+	if b.Role == Outage {
+		l.outages++
+	}
 }
 
 // Remove takes out a booking that Add recorded, or some of its shares under the same terms.
@@ -138,6 +152,9 @@ func (l *Ledger) Remove(b *Booking) {
 		}
 	}
 	l.timeline.change(l, b, -1)
+	if b.Role == Outage {
+		l.outages--
+	}
 }
 
 func (h *hold) is(b *Booking, s Share) bool {
@@ -245,7 +262,7 @@ func (l *Ledger) SetDown(id layout.ID, mask uint64, down bool) {
 
 // Fork returns a copy that shares nothing which either may change.
 func (l *Ledger) Fork() *Ledger {
-	fork := &Ledger{layout: l.layout, now: l.now, cells: slices.Clone(l.cells), used: slices.Clone(l.used), held: slices.Clone(l.held),
+	fork := &Ledger{layout: l.layout, now: l.now, outages: l.outages, cells: slices.Clone(l.cells), used: slices.Clone(l.used), held: slices.Clone(l.held),
 		accounts: slices.Clone(l.accounts), spare: slices.Clone(l.spare), freed: freedLog{l.freed.first, slices.Clone(l.freed.nodes)}}
 	total := 0
 	for i := range l.accounts {
@@ -259,4 +276,27 @@ func (l *Ledger) Fork() *Ledger {
 		a.parts = slices.Clone(a.parts)
 	}
 	return fork
+}
+
+// Follow moves to an edit of the layout. No booking may hold a cell that is gone or reshaped.
+func (l *Ledger) Follow(edited *layout.Layout, change layout.Change) {
+	for _, c := range change.Gone {
+		l.SetDown(c, l.cells[c].down, false)
+	}
+	l.layout = edited
+	l.cells = append(l.cells, make([]summary, len(edited.Cells)-len(l.cells))...)
+	l.used = append(l.used, make([]int64, edited.Rows*edited.Columns-len(l.used))...)
+	l.held = append(l.held, make([]uint64, len(edited.Cells)/64+1-len(l.held))...)
+	l.freed.forget()
+	if l.calendars == nil {
+		return
+	}
+	l.calendars = append(l.calendars, make([]calendar, int(edited.Upper)-len(l.calendars))...)
+	for _, c := range slices.Concat(change.Gone, change.New, change.Reshaped) {
+		if c < edited.Upper && edited.Cells[c].Flags&layout.Node != 0 {
+			l.calendars[c].state = outdated
+		} else if c < edited.Upper {
+			l.calendars[c].state = noNode
+		}
+	}
 }

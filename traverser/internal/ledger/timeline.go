@@ -44,7 +44,7 @@ func (t *timeline) newRow(l *Ledger) int32 {
 }
 
 func (t *timeline) change(l *Ledger, b *Booking, sign int32) {
-	if !t.live || len(b.Shares) == 0 || b.Overlaps {
+	if !t.live || len(b.Shares) == 0 {
 		return
 	}
 	t.unread++
@@ -63,13 +63,20 @@ func (t *timeline) changeStep(l *Ledger, b *Booking, time int64, starts, ends in
 	}
 	s := &t.steps[at]
 	for _, share := range b.Shares {
-		l.addAmounts(t.row(l, s.row), share, int64(starts-ends))
+		t.add(l, s.row, b, share, int64(starts-ends))
 	}
 	s.starts += starts * int32(len(b.Shares))
 	s.ends += ends * int32(len(b.Shares))
 	if s.starts == 0 && s.ends == 0 {
 		t.spare = append(t.spare, s.row)
 		t.steps = slices.Delete(t.steps, at, at+1)
+	}
+}
+
+// add leaves out the amounts of a booking that may overlap others, as they would count twice.
+func (t *timeline) add(l *Ledger, row int32, b *Booking, share Share, sign int64) {
+	if !b.overlaps() {
+		l.addAmounts(t.row(l, row), share, sign)
 	}
 }
 
@@ -88,15 +95,12 @@ func (t *timeline) build(l *Ledger) {
 			if int(share.Cell) != c {
 				break
 			}
-			if b.Overlaps {
-				continue
-			}
 			start := stepAt(b.Start)
 			start.starts++
-			l.addAmounts(t.row(l, start.row), share, 1)
+			t.add(l, start.row, b, share, 1)
 			end := stepAt(b.End)
 			end.ends++
-			l.addAmounts(t.row(l, end.row), share, -1)
+			t.add(l, end.row, b, share, -1)
 		}
 	}
 	slices.SortFunc(t.steps, func(a, b step) int { return cmp.Compare(a.time, b.time) })

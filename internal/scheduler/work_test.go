@@ -1,0 +1,169 @@
+package scheduler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/store"
+)
+
+// These tests bound the steps and the stored bytes of a busy machine, at one size and at ten times that.
+// The benchmark times the same states at full size.
+
+// racks returns nodes of four sockets, each with 24 cores, a GPU and four pools of memory.
+func racks(tb testing.TB, nodes int) *graph.Graph {
+	return build(tb, nodes, func(_ int64, add adder) {
+		add("socket", 4, 1, func(add adder) {
+			add("core", 24, 1, nil)
+			add("gpu", 1, 1, nil)
+			add("memory", 4, 32, nil)
+		})
+	})
+}
+
+// busyState makes a busy machine, and returns the change that is measured on it.
+type busyState struct {
+	name   string
+	config Config
+	enter  func(r *rig, rng *rand.Rand, nodes int) (change func())
+	// The most that one change may cost on 1,280 nodes, with all work that it puts off, and how that may have grown from 128.
+	steps, bytes int64
+	growth       float64
+}
+
+func hours(rng *rand.Rand) int { return 600 + rng.IntN(42600) }
+
+// fill books jobs, and returns what ends the next of them.
+func (r *rig) fill(rng *rand.Rand, count int, job func() string) (endOne func()) {
+	ids := make([]int64, count)
+	for i := range ids {
+		ids[i] = r.do(Match{Spec: r.ask(job()).Spec()}).Job.ID
+	}
+	rng.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	return func() {
+		r.do(EndJob{ID: ids[0]})
+		ids = ids[1:]
+	}
+}
+
+func mixedJob(rng *rand.Rand) string {
+	if rng.IntN(2) == 0 {
+		return slotsOf(1+rng.IntN(16), hours(rng), wholeNode)
+	}
+	inside := slotsOf(1+rng.IntN(4), 0, some(1+rng.IntN(24), "core")+", "+some(1+rng.IntN(128), "memory"))
+	inside = inside[len(`{"resources": `):strings.Index(inside, `, "attributes"`)]
+	return fmt.Sprintf(`{"resources": [{"type": "node", "count": %d, "with": %s}], "attributes": {"system": {"duration": %d}}}`, 1+rng.IntN(16), inside, hours(rng))
+}
+
+// deepQueue fills the machine, and has so many requests wait. It returns what ends the oldest job.
+func deepQueue(depth int) func(*rig, *rand.Rand, int) func() {
+	return func(r *rig, rng *rand.Rand, _ int) func() {
+		for i := 0; r.View().Stats().Waiting < depth; i++ {
+			r.submit(fmt.Sprint(i), mixedJob(rng), within(NoTimeout))
+			r.clock = r.clock.Add(time.Millisecond)
+		}
+		return func() { r.do(EndJob{ID: r.View().Jobs(0, 1)[0].ID}) }
+	}
+}
+
+func wideBehind(duration func(*rand.Rand) int) func(*rig, *rand.Rand, int) func() {
+	return func(r *rig, rng *rand.Rand, nodes int) func() {
+		endOne := r.fill(rng, 4*nodes, func() string { return cores24(duration(rng)) })
+		r.submit("wide", slotsOf(nodes/8, 3600, wholeNode), within(NoTimeout))
+		return endOne
+	}
+}
+
+func cores24(seconds int) string { return slotsOf(1, seconds, some(24, "core")) }
+
+var busyStates = []busyState{
+	{"a release with a wide job waiting", Config{}, wideBehind(hours), 4000, 400, 11},
+	{"the same behind jobs with no end", Config{}, wideBehind(func(*rand.Rand) int { return 0 }), 5000, 400, 11},
+	{"a release with 100 reservations", Config{Queue: Conservative}, deepQueue(100), 60_000, 4000, 2},
+	{"a release with 300 waiting", Config{NoEstimates: true}, deepQueue(300), 6000, 4000, 2},
+	{"the same with their estimates", Config{}, deepQueue(300), 2_500_000, 4000, 3},
+	{"a release with a bulk waiting", Config{}, func(r *rig, rng *rand.Rand, nodes int) func() {
+		endOne := r.fill(rng, nodes/2, func() string { return slotsOf(2, hours(rng), wholeNode) })
+		r.submit("bulk", bulkOf(slices.Repeat([]string{slotsOf(1, 3600, wholeNode)}, nodes/2)...))
+		return endOne
+	}, 15_000, 400, 11},
+	{"a job gives back one node", Config{}, func(r *rig, _ *rand.Rand, nodes int) func() {
+		r.do(Match{Spec: r.ask(slotsOf(nodes, 3600, wholeNode)).Spec()})
+		rank := 0
+		return func() {
+			rank++
+			r.do(ChangeJob{ID: 1, Release: ranks(r.tb, fmt.Sprint(rank))})
+		}
+	}, 10, 200, 1.1},
+	{"a node goes beside many jobs", Config{}, func(r *rig, rng *rand.Rand, nodes int) func() {
+		r.fill(rng, 2*nodes, func() string { return cores24(hours(rng)) })
+		rank := 0
+		return func() {
+			rank++
+			r.do(Shrink{Targets{Ranks: ranks(r.tb, fmt.Sprint(rank))}})
+		}
+	}, 20, 2000, 1.1},
+}
+
+// quiesce lets the work that has been put off be done.
+func (r *rig) quiesce() {
+	for at, ok := r.queue.Next(); ok; at, ok = r.queue.Next() {
+		r.wait(max(at.Sub(r.clock), time.Millisecond))
+	}
+	r.clock = r.clock.Add(2 * time.Second)
+}
+
+func (s busyState) on(tb testing.TB, nodes int) (*rig, func()) {
+	r := newRigOn(tb, racks(tb, nodes), s.config)
+	change := s.enter(r, rand.New(rand.NewPCG(1, 16)), nodes)
+	r.quiesce()
+	return r, func() {
+		change()
+		r.quiesce()
+	}
+}
+
+func TestWorkOnABusyMachine(t *testing.T) {
+	const changes = 10
+	for _, s := range busyStates {
+		t.Run(s.name, func(t *testing.T) {
+			var steps, bytes [2]int64
+			for i, nodes := range []int{128, 1280} {
+				r, change := s.on(t, nodes)
+				r.store.BeforeCommit(func(changes []store.Change) error {
+					for _, c := range changes {
+						bytes[i] += int64(len(c.Key) + len(c.Value))
+					}
+					return nil
+				})
+				steps[i] = -r.queue.Steps()
+				for range changes {
+					change()
+				}
+				steps[i], bytes[i] = (steps[i]+r.queue.Steps())/changes, bytes[i]/changes
+			}
+			t.Logf("%d steps and %d bytes", steps, bytes)
+			if steps[1] > s.steps || bytes[1] > s.bytes || float64(steps[1]) > s.growth*float64(steps[0]) || bytes[1] > 3*bytes[0] {
+				t.Errorf("want at most %d steps and %d bytes, and at most %v times the steps of the small machine", s.steps, s.bytes, s.growth)
+			}
+		})
+	}
+}
+
+func BenchmarkBusyMachine(b *testing.B) {
+	for _, s := range busyStates {
+		b.Run(s.name, func(b *testing.B) {
+			r, change := s.on(b, 11264)
+			before := r.queue.Steps()
+			for b.Loop() {
+				change()
+			}
+			b.ReportMetric(float64(r.queue.Steps()-before)/float64(b.N), "steps/op")
+		})
+	}
+}
