@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/slotwise/slotwise/graph"
@@ -24,6 +25,8 @@ type Options struct {
 	Format    string   // one of Formats, or "" to recognise it from the content
 	Allowlist []string // the hwloc objects to keep; other formats ignore it
 	Limits    graph.Limits
+	// Warn, if set, is told of each setting in a site's file that would affect jobs and has no effect here.
+	Warn func(string)
 }
 
 // format is a reader, under the first of its names.
@@ -35,16 +38,19 @@ const (
 	formatHwloc   format = "hwloc"
 	formatJGF     format = "jgf"
 	formatRv1     format = "rv1exec"
+	formatSlurm   format = "slurm"
+	formatFlux    format = "flux"
 )
 
 var formatNamed = map[string]format{
 	"grug": formatGRUG, "graphml": formatGraphML, "hwloc": formatHwloc,
 	"jgf": formatJGF, "jgf_shorthand": formatJGF, "rv1exec": formatRv1, "rv1exec_force": formatRv1,
+	"slurm": formatSlurm, "flux": formatFlux,
 }
 
 // Formats returns the names that Options.Format takes.
 func Formats() []string {
-	return []string{"grug", "graphml", "hwloc", "jgf", "jgf_shorthand", "rv1exec", "rv1exec_force"}
+	return []string{"grug", "graphml", "hwloc", "jgf", "jgf_shorthand", "rv1exec", "rv1exec_force", "slurm", "flux"}
 }
 
 // File reads the machine in a file. Its errors name the file.
@@ -65,12 +71,16 @@ func readFile(path string, opts Options) (*graph.Graph, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return Read(file, opts)
+	return read(file, filepath.Dir(path), opts)
 }
 
 // Read reads a machine. At least one of its subsystems has a root.
 // The formats grug and graphml each read both recipes and plain GraphML.
-func Read(r io.Reader, opts Options) (*graph.Graph, error) {
+// It opens no file, so it refuses a site's file that names another; File follows those.
+func Read(r io.Reader, opts Options) (*graph.Graph, error) { return read(r, "", opts) }
+
+// read looks in dir for the files that the input names, unless dir is empty.
+func read(r io.Reader, dir string, opts Options) (*graph.Graph, error) {
 	chosen, named := formatNamed[opts.Format]
 	if !named && opts.Format != "" {
 		return nil, fmt.Errorf("unknown format %q; %s", opts.Format, xmldoc.Choices(opts.Format, Formats()))
@@ -85,7 +95,7 @@ func Read(r io.Reader, opts Options) (*graph.Graph, error) {
 	case !named, err == nil && isGraphML(chosen) && isGraphML(fitting[0]):
 		chosen = fitting[0]
 	}
-	g, readErr := chosen.read(io.MultiReader(bytes.NewReader(head.seen), r), opts)
+	g, readErr := chosen.read(io.MultiReader(bytes.NewReader(head.seen), r), dir, opts)
 	switch {
 	case readErr != nil && err == nil && !slices.Contains(fitting, chosen):
 		return nil, fmt.Errorf("this looks like %s, not %s; name that format, or none", fitting[0], opts.Format)
@@ -99,8 +109,10 @@ func Read(r io.Reader, opts Options) (*graph.Graph, error) {
 
 func isGraphML(f format) bool { return f == formatGRUG || f == formatGraphML }
 
-func (f format) read(r io.Reader, opts Options) (*graph.Graph, error) {
+func (f format) read(r io.Reader, dir string, opts Options) (*graph.Graph, error) {
 	switch f {
+	case formatSlurm, formatFlux:
+		return f.readSite(r, dir, opts)
 	case formatGRUG:
 		return grug.Read(r, opts.Limits)
 	case formatGraphML:

@@ -95,7 +95,8 @@ func TestANamedFormatWins(t *testing.T) {
 func TestEveryFormatKeepsToTheLimits(t *testing.T) {
 	twoZones := strings.Replace("{"+jgfGraph+"}", "}}}]", `}}}, {"id": "1", "metadata": {"type": "x", "paths": {"containment": "/zone0/x1"}}}]`, 1)
 	twoNodes := strings.Replace(plainXML, "</graph>", `<node id="1"><data key="type">x</data></node></graph>`, 1)
-	sources := []string{graphtest.TinyRecipe(), twoNodes, hwlocXML, twoZones, twoZones, samples[5].source, samples[5].source}
+	sources := []string{graphtest.TinyRecipe(), twoNodes, hwlocXML, twoZones, twoZones, samples[5].source, samples[5].source,
+		"NodeName=a", "[[resource.config]]\nhosts = 'a'\ncores = '0'"}
 	for i, format := range load.Formats() {
 		_, err := load.Read(strings.NewReader(sources[i]), load.Options{Format: format, Limits: graph.Limits{Vertices: 1}})
 		graphtest.WantError(t, err, "limit of 1 vertices")

@@ -52,7 +52,7 @@ func recognise(head *recorder) ([]format, error) {
 	}
 	fitting, err := recogniseJSON(head.fromStart())
 	if err != nil && first != '{' && first != '/' && first != '`' {
-		return nil, errors.New("the format is not recognised: a machine is GraphML, hwloc XML, or a JSON object in JGF or Rv1")
+		return recogniseSite(head.fromStart())
 	}
 	return fitting, err
 }

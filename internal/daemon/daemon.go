@@ -103,12 +103,13 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 	if c.Graph == "" {
 		return load.Read(data.Tiny(), load.Options{})
 	}
-	g, err := load.File(c.Graph, load.Options{Format: c.GraphFormat, Limits: c.Scheduler.Graph})
+	warn := func(warning string) { n.log.Warn(warning, "graph", c.Graph) }
+	g, err := load.File(c.Graph, load.Options{Format: c.GraphFormat, Limits: c.Scheduler.Graph, Warn: warn})
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range machinelint.Warnings(g) {
-		n.log.Warn(warning, "graph", c.Graph)
+		warn(warning)
 	}
 	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > 0 {
 		n.log.Warn("the resource set expires, and jobs are not held to that", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())
