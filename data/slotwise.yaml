@@ -19,6 +19,17 @@ policy: first
 queue: easy
 request_timeout: 5m
 
+# To share the machine among users, as docs/sharing.md explains. SIGHUP reloads these.
+# queues:
+#   - {name: batch, default: true, default_time: 1h, max_time: 2d, timeout: none}
+#   - {name: urgent, priority: 100, max_time: 1h, owners: [operator]}
+# owners:
+#   - {name: "*", max: {core: 256}, max_waiting: 1000, max_priority: 0, max_ahead: 7d}
+#   - {name: pipeline, share: 3}
+# fair_share: {half_life: 7d}
+# preempt_grace: 2m
+# overdue_grace: 5m
+
 # The workers that the service may start. Commands are argument lists, which no shell reads.
 catalogue:
   - name: small

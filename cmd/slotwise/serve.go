@@ -14,11 +14,12 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the scheduler service",
-		Long: `Run the scheduler service until SIGINT or SIGTERM. SIGHUP reloads its tokens and certificates.
+		Long: `Run the scheduler service until SIGINT or SIGTERM. SIGHUP reloads its tokens, certificates, queues and owners.
 
 With no flags it serves the embedded tiny machine on 127.0.0.1:8080, and keeps its
 store in the user's state folder. Each flag is also a key of the --config file,
-with underscores for hyphens. Only that file holds tokens, catalogue and qos.`,
+with underscores for hyphens. Only that file holds tokens, queues,
+owners, fair_share, catalogue and qos.`,
 		Example: `  slotwise serve
   slotwise serve --graph cluster.json --data /var/lib/slotwise
   slotwise serve --config /etc/slotwise/slotwise.yaml --advertise https://host1:8080`,

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,6 +26,7 @@ import (
 	"github.com/slotwise/slotwise/internal/format/machinelint"
 	"github.com/slotwise/slotwise/internal/format/rv1doc"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store/bolt"
 	"github.com/slotwise/slotwise/internal/store/etcd"
 )
@@ -44,6 +46,8 @@ type node struct {
 	// What a reload replaces.
 	certificate atomic.Pointer[tls.Certificate] // nil without TLS
 	hasTokens   bool
+	sharing     scheduler.Sharing // for the next service to be opened
+	sharingMu   sync.Mutex        // is held until that service leads, so that it misses no reload
 }
 
 // An InputError is the fault of a setting or a file that the user gave, and not of the store or the network.
@@ -150,14 +154,13 @@ func (n *node) runAlone(ctx context.Context, listener net.Listener, options serv
 		}
 		defer func() { err = errors.Join(err, options.Store.Close()) }()
 	}
-	svc, err := service.Open(options)
+	svc, err := n.open(options)
 	if err != nil {
 		if options.Store != nil {
 			err = fmt.Errorf("store %q: %w", where, err)
 		}
 		return err
 	}
-	n.leading.Store(svc)
 	n.log.Info("the service has started", "store", where)
 	return n.serveWhile(ctx, listener, func(ctx context.Context) error { return n.lead(ctx, svc, nil) })
 }

@@ -71,7 +71,7 @@ func (n *node) checkGraph(ctx context.Context, options service.Options) error {
 func (n *node) serveTerm(ctx context.Context, term *etcd.Term, options service.Options) error {
 	defer term.Close() // if this fails, the lease runs out
 	options.Store, options.Confirm = term, term.Confirm
-	svc, err := service.Open(options)
+	svc, err := n.open(options)
 	if errors.Is(err, etcd.ErrFull) {
 		return nil // the next campaign waits for room, and says so
 	}
@@ -84,7 +84,6 @@ func (n *node) serveTerm(ctx context.Context, term *etcd.Term, options service.O
 		}
 		return err
 	}
-	n.leading.Store(svc)
 	n.log.Info("leading")
 	return n.lead(ctx, svc, term.Lost())
 }

@@ -13,7 +13,7 @@ import (
 func (n *node) runInFlux(ctx context.Context, listener net.Listener, options service.Options) error {
 	c := n.config
 	bridge := flux.Options{URI: c.Flux.URI, MessageBytes: c.Flux.MessageBytes, Patience: c.Flux.Patience, Service: options, Jobspec: c.Jobspec,
-		Chosen: flux.Chosen{MatchPolicy: c.Given("policy"), QueuePolicy: c.Given("queue"), Depth: c.Given("queue-depth"), Reservations: c.Given("reservations")},
+		Chosen: flux.Chosen{MatchPolicy: c.Given("policy"), QueuePolicy: c.Given("queue"), Depth: c.Given("queue-depth"), Reservations: c.Given("reservation-depth")},
 		Online: n.leading.Store,
 		Offline: func(cause error) {
 			n.fluxLost.Store(&cause)

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/slotwise/slotwise/internal/daemon/config"
+	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
 // A reloadable is some settings that can change while the server runs.
@@ -24,7 +27,10 @@ type reloadable struct {
 var reloadables = []reloadable{
 	{[]string{"tokens", "tokens_file", "tls_ca"}, (*node).prepareAccess},
 	{[]string{"tls_cert", "tls_key"}, (*node).prepareCertificate},
+	{sharingKeys, (*node).prepareSharing},
 }
+
+var sharingKeys = []string{"queues", "owners", "fair_share", "preempt_grace", "overdue_grace"}
 
 // reloadOn reloads the settings at each signal, until ctx ends.
 func (n *node) reloadOn(ctx context.Context, signals <-chan os.Signal) {
@@ -49,6 +55,9 @@ func (n *node) reload() error {
 		return err
 	}
 	ignored := slices.DeleteFunc(n.config.ChangedKeys(next), func(key string) bool {
+		if n.config.Flux.On && slices.Contains(sharingKeys, key) {
+			return false
+		}
 		return slices.ContainsFunc(reloadables, func(r reloadable) bool { return slices.Contains(r.keys, key) })
 	})
 	if len(ignored) > 0 {
@@ -109,4 +118,47 @@ func (n *node) prepareCertificate(next *config.Config) (apply func(), err error)
 		return nil, fmt.Errorf("certificate %q with key %q: %w", next.TLSCert, next.TLSKey, err)
 	}
 	return func() { n.certificate.Store(&pair) }, nil
+}
+
+func (n *node) prepareSharing(next *config.Config) (apply func(), err error) {
+	if n.config.Flux.On { // the bridge opens its services itself, with the instance's queues
+		return func() {}, nil
+	}
+	sharing := next.Scheduler.Sharing
+	return func() {
+		n.sharingMu.Lock()
+		n.sharing = sharing
+		svc := n.leading.Load()
+		n.sharingMu.Unlock()
+		if svc != nil {
+			reconfigure(svc, sharing)
+		}
+	}, sharing.Check()
+}
+
+// reconfigure keeps trying while the service is overloaded or its store fails. If it ends, the next has the settings.
+func reconfigure(svc *service.Service, sharing scheduler.Sharing) {
+	for {
+		_, err := svc.Do(context.Background(), scheduler.Reconfigure{Sharing: sharing})
+		if !errors.Is(err, service.ErrOverloaded) && !errors.Is(err, service.ErrUnavailable) {
+			return
+		}
+		select {
+		case <-svc.Done():
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// open starts a service with the settings as they were last reloaded, and has it lead.
+func (n *node) open(options service.Options) (*service.Service, error) {
+	n.sharingMu.Lock()
+	defer n.sharingMu.Unlock()
+	options.Config.Sharing = n.sharing
+	svc, err := service.Open(options)
+	if err == nil {
+		n.leading.Store(svc)
+	}
+	return svc, err
 }

@@ -35,6 +35,8 @@ func (c *Config) checkFlux() (err error) {
 		return errors.New("with flux, the instance is the store; leave out data and etcd")
 	case c.Graph != "":
 		return errors.New("with flux, the instance gives the machine; leave out graph, and name a JGF file in Flux's resource.scheduling")
+	case len(c.Scheduler.Queues) > 0:
+		return errors.New("with flux, the instance's configuration makes the queues; leave out queues")
 	case len(c.Scheduler.Workers.Policy.Catalogue) > 0:
 		return errors.New("with flux there are no workers; leave out catalogue")
 	}

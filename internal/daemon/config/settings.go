@@ -92,6 +92,9 @@ func (c *Config) settings() []setting {
 
 		{name: "queues", read: c.readQueues},
 		{name: "owners", read: c.readOwners},
+		{name: "fair-share", read: c.readFairShare},
+		grace(&s.PreemptGrace, "preempt-grace", "preempt jobs that allow it, this long after their warning (default: none is preempted)"),
+		grace(&s.OverdueGrace, "overdue-grace", "end a job this long after its time (default: it stays until it is freed)"),
 
 		{name: "catalogue", read: c.readCatalogue},
 		listed(&w.Strategy, "strategy", "first_fit", "how slots are placed on workers", []string{"first_fit", "best_fit", "optimal"}, strategy.Named),

@@ -47,6 +47,7 @@ func (c *Config) readOwners(list *document.Node, dir string) error {
 			count(&o.MaxWaiting, "max-waiting", 0, ""),
 			integer("max-priority", func(n int) { o.MaxPriority = &n }),
 			span(&o.MaxAhead, "max-ahead"),
+			share(&o.Share),
 		)
 		c.Scheduler.Owners = append(c.Scheduler.Owners, o)
 		return err
@@ -54,6 +55,34 @@ func (c *Config) readOwners(list *document.Node, dir string) error {
 		return err
 	}
 	return (&scheduler.Sharing{Owners: c.Scheduler.Owners}).Check()
+}
+
+// readFairShare takes true, or {}, for the defaults.
+func (c *Config) readFairShare(section *document.Node, dir string) error {
+	f := new(scheduler.FairShare)
+	if section.Kind == document.Scalar {
+		on, err := section.Bool()
+		if on {
+			c.Scheduler.FairShare = f
+		}
+		return err
+	}
+	c.Scheduler.FairShare = f
+	return readSection(section, dir, []setting{
+		named(&f.HalfLife, "half-life", "", "", parseSpan),
+		named(&f.Period, "period", "", "", parseSpan),
+		named(&f.Ageing, "ageing", "", "", parseSpan),
+	})
+}
+
+func share(field *float64) setting {
+	return setting{name: "share", read: func(n *document.Node, _ string) (err error) {
+		*field, err = n.Float()
+		if err == nil && !(*field > 0 && *field <= 1e12) {
+			return fmt.Errorf("got %v; give a number above 0, up to 1e12", *field)
+		}
+		return err
+	}}
 }
 
 // readEntry reads an item of a list, which has a name and may have other settings.
@@ -67,20 +96,29 @@ func readEntry(item *document.Node, dir string, name *string, others ...setting)
 	return nil
 }
 
-// span is a time on the scale of a job's. It needs a unit, as Slurm's users would mean minutes by a bare number.
+// parseSpan reads a time on the scale of a job's. It needs a unit, as Slurm's users would mean minutes by a bare number.
+func parseSpan(text string) (time.Duration, error) {
+	d, err := timespan.ParseWithUnit(text)
+	if err != nil || d < time.Second || d == timespan.Forever {
+		return 0, fmt.Errorf("got %q; give a time of at least 1s with its unit, such as 30s, 12h or 2d", text)
+	}
+	return d, nil
+}
+
+// span is such a time, or 0 for none.
 func span(field *time.Duration, name string) setting {
 	return named(field, name, "", "", func(text string) (time.Duration, error) {
 		if text == "none" {
 			return 0, nil
 		}
-		d, err := timespan.ParseWithUnit(text)
-		if err != nil || d < time.Second {
-			return 0, fmt.Errorf("got %q; give a time of at least 1s with its unit, such as 30m, 12h or 2d", text)
-		} else if d == timespan.Forever {
-			return 0, nil
-		}
-		return d, nil
+		return parseSpan(text)
 	})
+}
+
+func grace(field *time.Duration, name, usage string) setting {
+	s := span(field, name)
+	s.kind, s.usage = "DURATION", usage
+	return s
 }
 
 // timeout is a duration that may be none.
