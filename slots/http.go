@@ -63,7 +63,8 @@ type httpBackend struct{ client *client.Client }
 var plainView = client.View{Format: "json"}
 
 func (b httpBackend) Submit(ctx context.Context, s futures.Submission) (futures.Status[*Grant], error) {
-	return statusOf(b.client.Submit(ctx, client.Submission(s), plainView))
+	submission := client.Submission{ID: s.ID, Mode: s.Mode, Group: s.Group, Timeout: s.Timeout, Priority: s.Priority, Body: s.Body}
+	return statusOf(b.client.Submit(ctx, submission, plainView))
 }
 
 func (b httpBackend) Status(ctx context.Context, id string) (futures.Status[*Grant], error) {

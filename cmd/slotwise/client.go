@@ -67,19 +67,29 @@ func suggest(cmd *cobra.Command, flag string, values ...string) {
 // addSourceFlags adds the shorthand for simple jobs, and returns what reads it and the file's name.
 func addSourceFlags(cmd *cobra.Command) func(args []string) cli.Source {
 	flags := cmd.Flags()
-	var nodes, cores, gpus decimalFlag
-	flags.VarP(&nodes, "nodes", "N", "ask for `N` nodes; whole ones, unless -c or -g is given")
-	flags.VarP(&cores, "cores", "c", "ask for `N` cores on each node")
-	flags.VarP(&gpus, "gpus", "g", "ask for `N` GPUs on each node")
-	duration := flags.StringP("time", "t", "", "hold them for a `DURATION` such as 90m or 2d (default: until cancelled)")
-	for _, flag := range []string{"nodes", "cores", "gpus", "time"} {
-		suggest(cmd, flag)
+	var h cli.Shorthand
+	for _, f := range []struct {
+		value              **string
+		name, short, usage string
+	}{
+		{&h.Nodes, "nodes", "N", "ask for `N` nodes, or a range such as 2-8; whole ones, unless -n, -c, -g or --mem is given"},
+		{&h.Tasks, "tasks", "n", "ask for room for `N` tasks (default: one on each node)"},
+		{&h.Cores, "cores", "c", "ask for `N` cores for each task"},
+		{&h.GPUs, "gpus", "g", "ask for `N` GPUs for each task"},
+		{&h.Memory, "mem", "", "ask for memory of a `SIZE` such as 4G for each task"},
+		{&h.Constraint, "constraint", "C", "use only nodes with these `PROPERTIES`, such as fast, 'fast&big', 'fast|big' or ^slow"},
+		{&h.QueueName, "queue-name", "q", "use the queue with this `NAME` (default: the service's default queue)"},
+		{&h.Time, "time", "t", "hold them for a `DURATION` such as 90m or 2d (default: the queue's, or no end)"},
+		{&h.PreemptibleAfter, "preemptible-after", "", "let a job of higher priority end this one once it has run for `DURATION`"},
+	} {
+		flags.FuncP(f.name, f.short, f.usage, func(text string) error {
+			*f.value = &text
+			return nil
+		})
+		suggest(cmd, f.name)
 	}
 	return func(args []string) cli.Source {
-		source := cli.Source{Shorthand: cli.Shorthand{Nodes: nodes.value, Cores: cores.value, GPUs: gpus.value}}
-		if flags.Changed("time") {
-			source.Time = duration
-		}
+		source := cli.Source{Shorthand: h}
 		if len(args) > 0 {
 			source.File = args[0]
 		}
@@ -103,6 +113,16 @@ func (f *durationFlag) Set(text string) error {
 	d, err := timespan.Parse(text)
 	f.value = &d
 	return err
+}
+
+// timeoutFlag is a durationFlag that may be none.
+type timeoutFlag struct{ durationFlag }
+
+func (f *timeoutFlag) Set(text string) error {
+	if text == "none" {
+		text = "inf"
+	}
+	return f.durationFlag.Set(text)
 }
 
 // decimalFlag is a number that may be absent. pflag's own would read 010 as 8.

@@ -29,6 +29,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(serveCommand(), workerCommand(), flinkCommand(), backupCommand(), restoreCommand(), planCommand(), simCommand(),
 		submitCommand(), jobsCommand(), cancelCommand(), explainCommand(), resourcesCommand(), drainCommand(), resumeCommand())
+	root.AddCommand(runCommand(), holdCommand(), releaseCommand(), priorityCommand(), queuesCommand(), ownersCommand(), drainsCommand())
 	unifyUsage(root)
 	return root
 }
@@ -38,7 +39,9 @@ func main() {
 	// The first signal asks a command to finish. A second one ends the process.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "slotwise:", err)
+		if err.Error() != "" { // the status of a command that was run speaks for itself
+			fmt.Fprintln(os.Stderr, "slotwise:", err)
+		}
 		var coder exitCoder
 		if errors.As(err, &coder) {
 			os.Exit(coder.ExitCode())

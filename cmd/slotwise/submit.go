@@ -23,7 +23,7 @@ can never fit, and 5 if the service is out of reach.`,
 	}
 	source := addSourceFlags(cmd)
 	var o cli.Submit
-	var timeout durationFlag
+	var timeout timeoutFlag
 	flags := cmd.Flags()
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what the job would get, and hold nothing")
 	flags.BoolVar(&o.Reserve, "reserve", false, "if it does not fit now, reserve the earliest time")
@@ -31,7 +31,7 @@ can never fit, and 5 if the service is out of reach.`,
 	flags.BoolVarP(&o.Wait, "wait", "w", false, "join the queue and wait; an interrupt cancels the request")
 	flags.BoolVar(&o.Queue, "queue", false, "join the queue and return at once")
 	flags.BoolVar(&o.Batch, "batch", false, "join the queue, and time out only while no job's end would make room")
-	flags.Var(&timeout, "timeout", "leave the queue after `DURATION`; 0 does not wait (default: the service's, usually 5m)")
+	flags.Var(&timeout, "timeout", "leave the queue after `DURATION`, or none; 0 does not wait (default: the service's, usually 5m)")
 	flags.IntVar(&o.Priority, "priority", 0, "queue before requests with a lower `NUMBER`")
 	flags.StringVar(&o.ID, "id", "", "the request's `ID`, which makes the command safe to repeat (default: a random one)")
 	for _, flag := range []string{"at", "timeout", "priority", "id"} {

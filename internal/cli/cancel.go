@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
@@ -27,30 +26,20 @@ type ending struct {
 // the exit status.
 func (s *Session) Cancel(ctx context.Context, o Cancel) error {
 	var endings []ending
-	var failures []*failure
-	for _, id := range o.IDs {
+	err := forEach(o.IDs, func(id string) error {
 		e, said, err := s.cancelOne(ctx, id, o)
 		if err != nil {
-			failures = append(failures, failureOf(err))
 			e.Error = err.Error()
 		} else if !s.json {
 			s.printf("%s", said)
 		}
 		endings = append(endings, e)
-		if err != nil && (client.Code(err) == "" || client.Code(err) == api.CodeUnauthorized) {
-			break // the other ids would fail in the same way
-		}
-	}
+		return err
+	})
 	if s.json {
 		s.printJSON(endings)
 	}
-	if len(failures) == 0 {
-		return nil
-	}
-	for _, later := range failures[1:] {
-		failures[0].message += "\n" + later.message
-	}
-	return failures[0]
+	return err
 }
 
 func (s *Session) cancelOne(ctx context.Context, id string, o Cancel) (e ending, said string, err error) {

@@ -81,7 +81,7 @@ func TestExplain(t *testing.T) {
 
 func TestResourcesAndDrain(t *testing.T) {
 	u := newUser(t)
-	u.submit(Submit{Source: Source{Shorthand: Shorthand{Cores: new(int64(8))}}}).exits(0, "node1")
+	u.submit(Submit{Source: Source{Shorthand: Shorthand{Cores: new("8")}}}).exits(0, "node1")
 	u.submit(Submit{Source: nodes(1), At: "+1h"}).exits(0, "node0")
 	u.setDown(true, "", "/tiny0/rack0/node1/socket0/gpu0").exits(0)
 	u.server.Do(scheduler.RegisterWorker{ID: "w", Total: slots.Profile{slots.CPUMilli: 500}})

@@ -19,7 +19,7 @@ const completionPatience = 2 * time.Second
 func (s *Session) CompleteIDs(ctx context.Context, prefix string, given []string, onlyRequests bool) []string {
 	ctx, stop := context.WithTimeout(ctx, completionPatience)
 	defer stop()
-	jobs, waiting, err := s.lookUp(ctx, nil, client.View{Brief: true})
+	jobs, waiting, err := s.list(ctx, client.Filter{}, client.View{Brief: true})
 	if err != nil {
 		return nil
 	}

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/internal/format/idset"
@@ -13,9 +16,24 @@ import (
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
+// Drain is the flags of `slotwise drain` and `slotwise resume`.
+type Drain struct {
+	Names               []string // hostlists and paths
+	Ranks               string
+	Down                bool
+	Reason, From, Until string
+}
+
 // SetDown drains or resumes what hostlists, paths and ranks name: all of it, or nothing.
-func (s *Session) SetDown(ctx context.Context, names []string, ranks string, down bool) error {
-	change := api.ResourceChange{Targets: api.Targets{Ranks: ranks}, Status: statusWord(down)}
+func (s *Session) SetDown(ctx context.Context, o Drain) error {
+	names, ranks, down := o.Names, o.Ranks, o.Down
+	now := time.Now()
+	from, fromErr := parseStart("from", o.From, now)
+	until, untilErr := parseStart("until", o.Until, now)
+	if err := cmp.Or(fromErr, untilErr); err != nil {
+		return err
+	}
+	change := api.ResourceChange{Targets: api.Targets{Ranks: ranks}, Status: statusWord(down), Reason: o.Reason, From: from, Until: until}
 	var hosts []string
 	for _, name := range names {
 		if strings.HasPrefix(name, "/") {
@@ -52,9 +70,45 @@ func (s *Session) SetDown(ctx context.Context, names []string, ranks string, dow
 		s.printf("resumed: %s", strings.Join(names, ", "))
 		s.printf("still down, until what is drained above is resumed: %s", strings.Join(still, ", "))
 	default:
-		s.printf("%s: %s", change.Status, strings.Join(names, ", "))
+		s.printf("%s%s: %s", change.Status, describeWindow(from, until), strings.Join(names, ", "))
 	}
 	return nil
+}
+
+func describeWindow(from, until int64) (text string) {
+	if from != 0 {
+		text = " from " + localTime(from)
+	}
+	if until != 0 {
+		text += " until " + localTime(until)
+	}
+	return text
+}
+
+// Drains lists what is down and why, and the windows to come.
+func (s *Session) Drains(ctx context.Context) error {
+	drains, err := s.client.Drains(ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"ID", "ORDERED", "FROM", "UNTIL", "WHAT", "REASON"}}
+	for _, d := range drains {
+		what := strings.Trim(d.Hosts+","+strings.Join(d.Paths, ","), ",")
+		rows = append(rows, []string{strconv.FormatInt(d.ID, 10), timeIfAny(d.Since), timeIfAny(d.From), timeIfAny(d.Until), what, d.Reason})
+	}
+	s.printEither(api.DrainList{Drains: drains}, rows)
+	return nil
+}
+
+// EndWindow calls off one window, and leaves the others of its nodes.
+func (s *Session) EndWindow(ctx context.Context, id int64) error {
+	err := s.client.EndWindow(ctx, id)
+	if err == nil && s.json {
+		s.printJSON(map[string]any{"window": id, "state": "ended"})
+	} else if err == nil {
+		s.printf("window %d ended", id)
+	}
+	return err
 }
 
 // stillDown returns those of the targets that are down: a hostlist of the nodes, and then the paths.

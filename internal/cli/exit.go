@@ -32,6 +32,8 @@ var exitByCode = map[string]int{
 	api.CodeBusy:                   exitBusy,
 	api.CodeNoResources:            exitBusy,
 	api.CodeQueueFull:              exitBusy,
+	api.CodeOverQuota:              exitBusy,
+	api.CodeOverLimit:              exitUnsatisfiable,
 	api.CodeUnsatisfiable:          exitUnsatisfiable,
 	api.CodeOverloaded:             exitUnreachable,
 	api.CodeNoLeader:               exitUnreachable,
@@ -43,7 +45,7 @@ var exitByCode = map[string]int{
 	api.CodeGaveUp:                 exitGaveUp,
 }
 
-// failure is an error that is safe to print, with its exit status.
+// failure is an error that is safe to print, with its exit status. One that passes on a command's status has no message.
 type failure struct {
 	status  int
 	message string
@@ -104,6 +106,29 @@ func failureOf(err error) *failure {
 		status, message = exitInterrupted, "interrupted"
 	}
 	return &failure{status, printableLines(message)}
+}
+
+// forEach goes on past an id that fails, unless the others would fail in the same way. The first
+// failure decides the exit status.
+func forEach(ids []string, do func(id string) error) error {
+	var failures []*failure
+	for _, id := range ids {
+		err := do(id)
+		if err == nil {
+			continue
+		}
+		failures = append(failures, failureOf(err))
+		if client.Code(err) == "" || client.Code(err) == api.CodeUnauthorized {
+			break
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	for _, later := range failures[1:] {
+		failures[0].message += "\n" + later.message
+	}
+	return failures[0]
 }
 
 func adviceFor(unreachable error) string {

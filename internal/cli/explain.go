@@ -15,7 +15,7 @@ import (
 // request's id. The exit status is the one that `submit` would have.
 func (s *Session) Explain(ctx context.Context, source Source, request string) error {
 	if request != "" && source != (Source{}) {
-		return Invalidf("--request goes with neither a file nor the flags -N, -c, -g and -t")
+		return Invalidf("--request goes with neither a file nor flags such as -N, -c and -t")
 	} else if request != "" {
 		return s.explainRequest(ctx, request)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/testutil/servertest"
 )
@@ -69,7 +71,7 @@ func (u user) submit(o Submit) result {
 }
 
 func (u user) jobs(ids ...string) result {
-	return u.run(func(s *Session) error { return s.Jobs(u.ctx, ids) })
+	return u.run(func(s *Session) error { return s.Jobs(u.ctx, ids, client.Filter{}) })
 }
 
 func (u user) cancel(o Cancel) result {
@@ -85,7 +87,7 @@ func (u user) resources(where string) result {
 }
 
 func (u user) setDown(down bool, ranks string, names ...string) result {
-	return u.run(func(s *Session) error { return s.SetDown(u.ctx, names, ranks, down) })
+	return u.run(func(s *Session) error { return s.SetDown(u.ctx, Drain{Names: names, Ranks: ranks, Down: down}) })
 }
 
 // exits wants a status, and some words in the output or the message.
@@ -114,7 +116,7 @@ func (r result) prints(want string) {
 
 // nodes is n whole nodes for an hour.
 func nodes(n int64) Source {
-	return Source{Shorthand: Shorthand{Nodes: &n, Time: new("1h")}}
+	return Source{Shorthand: Shorthand{Nodes: new(fmt.Sprint(n)), Time: new("1h")}}
 }
 
 func writeFile(t *testing.T, content string) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,9 +12,29 @@ import (
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 )
 
-// Jobs lists the live jobs and the waiting requests, or those with the given ids.
-func (s *Session) Jobs(ctx context.Context, ids []string) error {
-	jobs, waiting, err := s.lookUp(ctx, ids, s.jobView())
+// Statuses is what a list can be narrowed to: first those of jobs, and then those of waiting requests.
+var Statuses = slices.Concat(jobStatuses, requestStatuses)
+
+var (
+	jobStatuses     = []string{api.StatusAllocated, api.StatusReserved, api.StatusOverdue}
+	requestStatuses = []string{api.StatePending, api.StatusHeld}
+)
+
+// Jobs lists the live jobs and the waiting requests that pass a filter, or those with the given ids.
+func (s *Session) Jobs(ctx context.Context, ids []string, only client.Filter) error {
+	var jobs []api.Job
+	var waiting []api.Request
+	var err error
+	switch {
+	case only.Status != "" && !slices.Contains(Statuses, only.Status):
+		return Invalidf("--status is %q; use one of %s", only.Status, strings.Join(Statuses, ", "))
+	case len(ids) == 0:
+		jobs, waiting, err = s.list(ctx, only, s.jobView())
+	case only != client.Filter{}:
+		return Invalidf("give ids or filters, not both")
+	default:
+		jobs, waiting, err = s.lookUp(ctx, ids, s.jobView())
+	}
 	switch {
 	case err != nil:
 		return err
@@ -36,16 +57,19 @@ func (s *Session) Jobs(ctx context.Context, ids []string) error {
 	return nil
 }
 
-func (s *Session) lookUp(ctx context.Context, ids []string, view client.View) ([]api.Job, []api.Request, error) {
-	if len(ids) == 0 {
-		// Requests are listed before jobs, so that one granted in between shows twice rather than not at all.
-		waiting, err := s.client.Waiting(ctx, client.Filter{})
-		if err != nil {
-			return nil, nil, err
-		}
-		jobs, err := s.client.Jobs(ctx, client.Filter{}, view)
-		return jobs, waiting, err
+// list asks for requests before jobs, so that one granted in between shows twice rather than not at all.
+func (s *Session) list(ctx context.Context, only client.Filter, view client.View) (jobs []api.Job, waiting []api.Request, err error) {
+	jobs, waiting = []api.Job{}, []api.Request{}
+	if only.Node == "" && !slices.Contains(jobStatuses, only.Status) {
+		waiting, err = s.client.Waiting(ctx, only)
 	}
+	if err == nil && !slices.Contains(requestStatuses, only.Status) {
+		jobs, err = s.client.Jobs(ctx, only, view)
+	}
+	return jobs, waiting, err
+}
+
+func (s *Session) lookUp(ctx context.Context, ids []string, view client.View) ([]api.Job, []api.Request, error) {
 	jobs, waiting := []api.Job{}, []api.Request{}
 	for _, id := range ids {
 		if number, isJob := jobID(id); isJob {
@@ -88,6 +112,7 @@ func jobID(text string) (int64, bool) {
 
 func (s *Session) printJobs(jobs []api.Job) {
 	rows := [][]string{{"JOB", "STATUS", "OWNER", "REQUEST", "START", "END", "WHERE", "RESOURCES"}}
+	var queues, preemptions []string
 	for _, job := range jobs {
 		var id string
 		if job.ID != 0 {
@@ -95,8 +120,10 @@ func (s *Session) printJobs(jobs []api.Job) {
 		}
 		where, what := placement(job)
 		rows = append(rows, []string{id, job.Status, job.Owner, job.Request, localTime(job.Start), optionalTime(job.End), where, what})
+		queues = append(queues, job.Queue)
+		preemptions = append(preemptions, timeIfAny(job.PreemptAt))
 	}
-	s.printTable(rows)
+	s.printTable(withColumn(withColumn(rows, "QUEUE", queues), "PREEMPT_AT", preemptions))
 }
 
 func placement(job api.Job) (where, what string) {
@@ -110,9 +137,11 @@ func placement(job api.Job) (where, what string) {
 
 func (s *Session) printRequests(requests []api.Request) {
 	rows := [][]string{{"REQUEST", "MODE", "OWNER", "PRIORITY", "SUBMITTED", "EST_START", "DEADLINE", "REASON"}}
+	var queues []string
 	for _, r := range requests {
 		rows = append(rows, []string{r.ID, r.Mode, r.Owner, strconv.Itoa(r.Priority), localTime(r.Submitted),
 			optionalTime(r.EstimatedStart), optionalTime(r.Deadline), r.Reason})
+		queues = append(queues, r.Queue)
 	}
-	s.printTable(rows)
+	s.printTable(withColumn(rows, "QUEUE", queues))
 }

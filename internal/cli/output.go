@@ -50,6 +50,25 @@ func (s *Session) printTable(rows [][]string) {
 	s.write(text.Table{Rows: rows}.String())
 }
 
+// printEither prints a result as JSON or as a table.
+func (s *Session) printEither(value any, rows [][]string) {
+	if s.json {
+		s.printJSON(value)
+	} else {
+		s.printTable(rows)
+	}
+}
+
+// withColumn adds a last column to a table, unless all its cells are empty.
+func withColumn(rows [][]string, heading string, cells []string) [][]string {
+	if cmp.Or(cells...) != "" {
+		for i, cell := range append([]string{heading}, cells...) {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	return rows
+}
+
 // timeLayout has no space, so that a table's columns can be cut apart, and is what --at reads.
 const timeLayout = "2006-01-02T15:04:05"
 
@@ -60,6 +79,13 @@ func optionalTime(unix *int64) string {
 		return ""
 	}
 	return localTime(*unix)
+}
+
+func timeIfAny(unix int64) string {
+	if unix == 0 {
+		return ""
+	}
+	return localTime(unix)
 }
 
 // amounts returns "core=8,gpu=1".

@@ -1,5 +1,5 @@
-// Package cli is the commands that are clients of the service: submit, jobs, cancel, explain,
-// resources, drain and resume. Results go to one stream, and progress and warnings to another.
+// Package cli is the commands that are clients of the service, such as submit, run and jobs.
+// Results go to one stream, and progress and warnings to another.
 package cli
 
 import (
@@ -65,14 +65,10 @@ func Open(c Connection, format string, in io.Reader, out, log io.Writer) (*Sessi
 }
 
 // bePatient makes later calls outlast a restart or a failover.
-func (s *Session) bePatient() error {
+func (s *Session) bePatient() {
 	s.options.Patience = time.Minute
-	patient, err := client.New(s.options)
-	if err == nil {
-		s.client.Close()
-		s.client = patient
-	}
-	return err
+	s.client.Close()
+	s.client, _ = client.New(s.options) // Open has checked the options
 }
 
 func (s *Session) write(text string) {

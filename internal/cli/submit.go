@@ -66,7 +66,7 @@ func (s *Session) Submit(ctx context.Context, o Submit) error {
 	if err := o.check(); err != nil {
 		return err
 	}
-	at, err := parseStart(o.At, time.Now())
+	at, err := parseStart("at", o.At, time.Now())
 	if err != nil {
 		return err
 	}
@@ -104,18 +104,18 @@ func (s *Session) printMatch(job *api.Job, source Source) {
 	}
 }
 
-// parseStart reads the value of --at as Unix seconds, and "" as 0.
-func parseStart(text string, now time.Time) (int64, error) {
+// parseStart reads the value of a flag such as --at as Unix seconds, and "" as 0.
+func parseStart(flag, text string, now time.Time) (int64, error) {
 	const skew = time.Minute
 	if text == "" {
 		return 0, nil
 	}
 	start, ok := parseTime(strings.TrimSpace(text), now)
 	if !ok {
-		return 0, Invalidf("--at is %q; use a local time such as %s, one with a zone, +2h, or Unix seconds", text, now.Format("2006-01-02T15:04"))
+		return 0, Invalidf("--%s is %q; use a local time such as %s, one with a zone, +2h, or Unix seconds", flag, text, now.Format("2006-01-02T15:04"))
 	}
 	if start.Before(now.Add(-skew)) {
-		return 0, Invalidf("--at %q is %s, which has passed", text, start.Format(timeLayout))
+		return 0, Invalidf("--%s %q is %s, which has passed", flag, text, start.Format(timeLayout))
 	}
 	return start.Unix(), nil
 }

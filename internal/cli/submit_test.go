@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,15 +18,21 @@ import (
 
 func TestShorthand(t *testing.T) {
 	u := newUser(t)
-	n := func(n int64) *int64 { return &n }
-	u.submit(Submit{Source: Source{Shorthand: Shorthand{n(2), n(8), n(1), new("1h")}}}).prints(`
+	n := func(n int64) *string { return new(strconv.FormatInt(n, 10)) }
+	u.submit(Submit{Source: Source{Shorthand: Shorthand{Nodes: n(2), Cores: n(8), GPUs: n(1), Time: new("1h")}}}).prints(`
 JOB  STATUS     OWNER  REQUEST  START                END                  WHERE      RESOURCES
 1    allocated  -      -        YYYY-MM-DDThh:mm:ss  YYYY-MM-DDThh:mm:ss  node[0-1]  core=16,gpu=2,node=2
 `)
 	for want, short := range map[string]Shorthand{
-		"core=20,node=1":      {Cores: n(20), GPUs: n(0)},
-		"core=1,gpu=1,node=1": {GPUs: n(1)},
-		"core=1,node=1":       {Time: new("2d")},
+		"core=20,node=1":         {Cores: n(20), GPUs: n(0)},
+		"core=1,gpu=1,node=1":    {GPUs: n(1)},
+		"core=1,node=1":          {Time: new("2d")},
+		"core=3,node=1":          {Tasks: n(3)},
+		"core=10,node=2":         {Nodes: n(2), Tasks: n(5), Cores: n(2)},
+		"core=2,memory=6,node=2": {Nodes: n(2), Memory: new("3gb")},
+		"core=1,memory=5,node=1": {Memory: new("4G")},
+		"core=56,node=2":         {Nodes: new("1-4"), Cores: new("2+")},
+		"core=2,node=1":          {Cores: n(2), Constraint: new("fast&big | ^slow"), PreemptibleAfter: new("0")},
 	} {
 		u.submit(Submit{Source: Source{Shorthand: short}, DryRun: true}).exits(0, "matched", " "+want+"\n")
 	}
@@ -38,6 +45,11 @@ JOB  STATUS     OWNER  REQUEST  START                END                  WHERE 
 		`"1:30"`:            {Time: new("1:30")},
 		`"1h}, x: {"`:       {Time: new("1h}, x: {")},
 		`--time is ""`:      {Time: new("")},
+		"or a range":        {Tasks: new("8-2")},
+		"too few":           {Nodes: n(2), Tasks: n(1)},
+		"plain numbers":     {Nodes: new("1+"), Tasks: n(4)},
+		"with its unit":     {Memory: new("4000")},
+		"--constraint":      {Constraint: new("[fast|big]")},
 	} {
 		u.submit(Submit{Source: Source{Shorthand: short}}).exits(exitInvalid, want)
 	}
@@ -125,12 +137,12 @@ func TestParseStart(t *testing.T) {
 		"+90m": 90 * time.Minute, "+5": 5 * time.Second, "2030-01-01T13:00": time.Hour, "2030-01-01 13:00:05": time.Hour + 5*time.Second,
 		"2030-01-01T13:00Z": 2 * time.Hour, "2030-01-01T13:00:00-01:00": 3 * time.Hour, "2030-01-02": 12 * time.Hour, "1893495660": time.Minute,
 	} {
-		if got, err := parseStart(text, now); err != nil || got != now.Add(delay).Unix() {
+		if got, err := parseStart("at", text, now); err != nil || got != now.Add(delay).Unix() {
 			t.Errorf("parseStart(%q) = %d, %v; want %d", text, got, err, now.Add(delay).Unix())
 		}
 	}
 	for _, text := range []string{"1400", "20300102", "203001021300", "1893495660000", "+5x", "+-1h", "01/02/2030", "2029-12-31", "soon"} {
-		if got, err := parseStart(text, now); err == nil {
+		if got, err := parseStart("at", text, now); err == nil {
 			t.Errorf("parseStart(%q) = %d, want an error", text, got)
 		}
 	}

@@ -40,6 +40,7 @@ func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
 	}
 	idIsSpent := err == nil && o.ID != "" && endOf(r) != nil
 	if err == nil && o.Wait {
+		s.bePatient()
 		r, err = s.follow(ctx, r, o.Source)
 	}
 	if ctx.Err() != nil {
@@ -65,9 +66,6 @@ func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
 // follow returns a request once it no longer waits, and notes each change in why it does.
 func (s *Session) follow(ctx context.Context, r *api.Request, source Source) (*api.Request, error) {
 	const poll = 5 * time.Second // a long poll returns early when the request stops waiting, but not when its estimate changes
-	if err := s.bePatient(); err != nil {
-		return nil, err
-	}
 	id, said := r.ID, ""
 	for r.State == api.StatePending {
 		// The estimate of a request behind an overdue job is always "now", so it does not count as a change.
@@ -104,13 +102,18 @@ func futureEstimate(r *api.Request) string {
 
 // withdraw cancels after an interrupt, which also frees the job if it was granted meanwhile.
 func (s *Session) withdraw(ctx context.Context, id string) error {
-	const patience = 10 * time.Second
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer stop()
-	if err := s.client.Cancel(ctx, id, "", "interrupted"); err != nil {
+	if err := s.cancelPatiently(ctx, id, "interrupted"); err != nil {
 		return failf(exitInterrupted, "interrupted, but request %q may remain: %v\nEnd it with `slotwise cancel`.", id, err)
 	}
 	return failf(exitInterrupted, "interrupted; request %q is cancelled", id)
+}
+
+// cancelPatiently ends a request even if ctx has ended.
+func (s *Session) cancelPatiently(ctx context.Context, id, cause string) error {
+	const patience = 10 * time.Second
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer stop()
+	return s.client.Cancel(ctx, id, "", cause)
 }
 
 var reasons = map[string]string{
@@ -120,6 +123,8 @@ var reasons = map[string]string{
 	"waiting_for_worker": "a worker is being started for it",
 	"at_max":             "a worker for it would pass the maximum",
 	"gathering":          "more requests of its job may be on their way",
+	"over_quota":         "its owner's quota leaves no room for it",
+	"held":               "it is held",
 	"":                   "it is far back in the queue",
 }
 

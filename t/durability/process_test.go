@@ -170,8 +170,8 @@ var transport = &http.Transport{MaxIdleConnsPerHost: 16}
 
 // request is one HTTP request. The zero timeout stands for patience.
 type request struct {
-	method, path, body, key string
-	timeout                 time.Duration
+	method, path, body, key, token string
+	timeout                        time.Duration
 }
 
 // send returns the status, or 0 if no whole answer came. It decodes the body of a success into any answer.
@@ -185,6 +185,9 @@ func (s *server) send(r request, answer any) int {
 	}
 	if r.key != "" {
 		out.Header.Set("Idempotency-Key", r.key)
+	}
+	if r.token != "" {
+		out.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	response, err := (&http.Client{Transport: transport, Timeout: r.timeout}).Do(out)
 	if err != nil {

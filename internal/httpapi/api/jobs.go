@@ -26,7 +26,9 @@ type Job struct {
 	Owner   string `json:"owner,omitempty"`
 	Request string `json:"request,omitempty"` // the slot request that it was granted to
 	Queue   string `json:"queue,omitempty"`
-	Reason  string `json:"reason,omitempty"` // why a reservation cannot start
+	// PreemptAt is when it will be ended for another job, once it has been warned.
+	PreemptAt int64  `json:"preempt_at,omitzero"`
+	Reason    string `json:"reason,omitempty"` // why a reservation cannot start
 
 	// Resources is in the writer's format (default rlite): a JSON value, a string for the tree
 	// formats, or an empty object if the format cannot show the job.

@@ -64,8 +64,9 @@ type Rule struct {
 
 // Request is the answer of
 //
-//	PUT /v1/requests/{id}?mode=&timeout=&priority=&group=&wait=&format=&brief=&explain=
+//	PUT /v1/requests/{id}?mode=&timeout=&priority=&group=&lease=&wait=&format=&brief=&explain=
 //	GET /v1/requests/{id}?wait=&format=&brief=&explain=
+//	POST /v1/requests/{id}/renew?format=&brief=
 //
 // PUT gives 201 when it is granted, 202 when it waits, and 200 when it has ended (a repeat, a cancel
 // that came first, or an end during wait=). One that is immediate and does not fit is 409
@@ -73,6 +74,8 @@ type Rule struct {
 // cancels the request if the caller disconnects; when the wait runs out it gives 202, and the
 // request stays. GET with wait= answers as soon as the request is not pending, or when the wait
 // runs out.
+//
+// With lease=, a request ends unless it is renewed that often.
 //
 // DELETE /v1/requests/{id}?group=&cause= cancels or releases, and gives 204, for an unknown id too.
 // An id in a path is percent-encoded, as by url.PathEscape.

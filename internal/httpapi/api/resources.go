@@ -23,4 +23,9 @@ type ResourceChange struct {
 	Targets
 	Status     string             `json:"status,omitempty"`     // "up" or "down"
 	Properties map[string]*string `json:"properties,omitempty"` // null removes one
+
+	// With the status "down". From or Until makes it a window, which ends by itself.
+	Reason string `json:"reason,omitempty"`
+	From   int64  `json:"from,omitzero"`
+	Until  int64  `json:"until,omitzero"`
 }

@@ -9,6 +9,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,11 +21,20 @@ import (
 // connection starts with an event of the kind api.KindMissed, after which nothing is lost until
 // the next of that kind. It returns when ctx ends, or with an error that is not Temporary.
 func (c *Client) Events(ctx context.Context, handle func(api.Event)) error {
+	return c.events(ctx, nil, handle)
+}
+
+// JobEvents is Events for those of one job.
+func (c *Client) JobEvents(ctx context.Context, job int64, handle func(api.Event)) error {
+	return c.events(ctx, url.Values{"job": {strconv.FormatInt(job, 10)}}, handle)
+}
+
+func (c *Client) events(ctx context.Context, query url.Values, handle func(api.Event)) error {
 	const pause = 100 * time.Millisecond
 	for {
 		opened := false
 		err := c.retry(ctx, false, func(server string) (err error) {
-			opened, err = c.stream(ctx, server, handle)
+			opened, err = c.stream(ctx, server, query, handle)
 			if opened && !errors.Is(err, errSilent) {
 				return nil // the next failure starts with short pauses again
 			}
@@ -40,14 +51,14 @@ func (c *Client) Events(ctx context.Context, handle func(api.Event)) error {
 
 var errSilent = errors.New("the stream of events fell silent")
 
-func (c *Client) stream(ctx context.Context, server string, handle func(api.Event)) (opened bool, err error) {
+func (c *Client) stream(ctx context.Context, server string, query url.Values, handle func(api.Event)) (opened bool, err error) {
 	// A paused or cut-off server closes nothing. A live one sends comments more often than this.
 	const silence = 35 * time.Second
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	watchdog := time.AfterFunc(c.options.Timeout, func() { stop(errSilent) })
 	defer watchdog.Stop()
-	response, err := c.send(ctx, server, Call{Method: http.MethodGet, Path: "/v1/events"})
+	response, err := c.send(ctx, server, Call{Method: http.MethodGet, Path: "/v1/events", Query: query})
 	if err != nil {
 		return false, err
 	}

@@ -124,6 +124,7 @@ func (c *Client) EndJob(ctx context.Context, id int64) error {
 type Submission struct {
 	ID, Mode, Group string
 	Timeout         time.Duration // timespan.Forever for none
+	Lease           time.Duration // it ends unless it is renewed this often
 	Priority        int
 	Body            []byte // a jobspec, or an api.Ask
 }
@@ -137,6 +138,9 @@ func (c *Client) Submit(ctx context.Context, s Submission, view View) (*api.Requ
 		query.Set("timeout", api.NoTimeout)
 	} else if s.Timeout != 0 {
 		query.Set("timeout", s.Timeout.String())
+	}
+	if s.Lease != 0 {
+		query.Set("lease", s.Lease.String())
 	}
 	if s.Priority != 0 {
 		query.Set("priority", strconv.Itoa(s.Priority))
@@ -165,6 +169,11 @@ func (c *Client) Waiting(ctx context.Context, only Filter) ([]api.Request, error
 // ChangeRequest holds a waiting request, releases it, or gives it another priority.
 func (c *Client) ChangeRequest(ctx context.Context, id string, change api.RequestChange) (*api.Request, error) {
 	return fetchNamed[api.Request](ctx, c, Call{Method: http.MethodPatch, Path: "/v1/requests", Body: encode(change)}, id, "")
+}
+
+// Renew starts a request's lease afresh, and returns the request in brief. A server that is silent for the timeout is passed over.
+func (c *Client) Renew(ctx context.Context, id string, timeout time.Duration) (*api.Request, error) {
+	return fetchNamed[api.Request](ctx, c, Call{Method: http.MethodPost, Path: "/v1/requests", Query: View{Brief: true}.query(), Timeout: timeout}, id, "/renew")
 }
 
 // Cancel cancels or releases a slot request. An unknown id is no error.

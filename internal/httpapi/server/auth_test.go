@@ -23,7 +23,7 @@ func leastRole(route string) Role {
 	switch {
 	case slices.Contains([]string{"/", "/healthz", "/readyz", "/openapi.yaml"}, pattern):
 		return public
-	case pattern == "/v1/backup", method != "GET" && pattern == "/v1/resources":
+	case pattern == "/v1/backup", pattern == "/v1/drains/{id}", method != "GET" && pattern == "/v1/resources":
 		return Admin
 	case method == "GET":
 		return Read

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
@@ -28,6 +29,7 @@ func resumeAfter(c *call) (int64, error) {
 }
 
 func (s *Server) events(c *call) error {
+	job := c.query.integer("job", 0, 1, math.MaxInt64)
 	after, err := resumeAfter(c)
 	if err != nil {
 		return err
@@ -49,23 +51,29 @@ func (s *Server) events(c *call) error {
 		after, missed = forgotten, true // said at once, as the next event may be long in coming
 	}
 	var events []scheduler.Event
+	var speakBy time.Time // or the reader would take the stream for dead
 	for {
 		if missed {
 			out = appendEvent(out, api.Event{Kind: api.KindMissed})
 		}
 		for _, e := range events {
 			after = e.ID
+			if job != 0 && e.Job != job {
+				continue
+			}
 			out = appendEvent(out, api.Event{ID: e.ID, Time: e.Time.Unix(), Kind: string(e.Kind), Owner: e.Owner, Job: e.Job,
 				Request: e.Request, Worker: e.Worker, WorkerType: e.WorkerType, Dataflow: e.Dataflow, Cause: e.Cause})
 		}
-		if len(out) == 0 {
+		if len(out) == 0 && !time.Now().Before(speakBy) {
 			out = append(out, ": alive\n\n"...)
 		}
-		if _, err := c.Write(out); err != nil || c.FlushError() != nil {
-			return nil
+		if len(out) > 0 {
+			if _, err := c.Write(out); err != nil || c.FlushError() != nil {
+				return nil
+			}
+			out, speakBy = out[:0], time.Now().Add(s.options.Limits.KeepAlive)
 		}
-		out = out[:0]
-		ctx, cancel := c.waiting(s.options.Limits.KeepAlive)
+		ctx, cancel := c.waiting(time.Until(speakBy))
 		events, missed, err = c.svc.Events(ctx, after)
 		quiet := ctx.Err() == context.DeadlineExceeded
 		cancel()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (f *filter) passes(owner, queue, status string) bool {
 
 func (f *filter) passesJob(view *scheduler.View, j *scheduler.Job) bool {
 	switch {
-	case !f.passes(j.Owner, queueOf(j), string(j.Status)):
+	case !f.passes(j.Owner, j.Queue, string(j.Status)):
 		return false
 	case f.nodes.Len() == 0:
 		return true
@@ -63,30 +64,39 @@ func (f *filter) passesJob(view *scheduler.View, j *scheduler.Job) bool {
 	return false
 }
 
-func queueOf(j *scheduler.Job) string {
-	if j.Allocation == nil {
-		return ""
-	}
-	return j.Allocation.Queue()
-}
-
 // scanStep is how many items a filter takes from a view at a time.
 const scanStep = 512
+
+func allJobs(view *scheduler.View) iter.Seq[*scheduler.Job] {
+	return scan(view.Jobs, func(j *scheduler.Job) int64 { return j.ID })
+}
+
+// scan yields all of a list that is read in pages.
+func scan[Item, Cursor any](pageAfter func(Cursor, int) []Item, cursorOf func(Item) Cursor) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		var start Cursor
+		for page := pageAfter(start, scanStep); len(page) > 0; page = pageAfter(cursorOf(page[len(page)-1]), scanStep) {
+			for _, item := range page {
+				if !yield(item) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // jobs returns up to limit of the jobs that pass and come after an id, and how many pass in all.
 func (f *filter) jobs(view *scheduler.View, after int64, limit int) (page []*scheduler.Job, total int) {
 	if f.passesAll() {
 		return view.Jobs(after, limit), view.Stats().Jobs
 	}
-	for some := view.Jobs(0, scanStep); len(some) > 0; some = view.Jobs(some[len(some)-1].ID, scanStep) {
-		for _, j := range some {
-			if !f.passesJob(view, j) {
-				continue
-			}
-			total++
-			if j.ID > after && len(page) < limit {
-				page = append(page, j)
-			}
+	for j := range allJobs(view) {
+		if !f.passesJob(view, j) {
+			continue
+		}
+		total++
+		if j.ID > after && len(page) < limit {
+			page = append(page, j)
 		}
 	}
 	return page, total
@@ -97,19 +107,17 @@ func (f *filter) requests(view *scheduler.View, after scheduler.Position, limit 
 	if f.passesAll() {
 		return view.Waiting(after, limit), view.Stats().Waiting
 	}
-	for some := view.Waiting(scheduler.Position{}, scanStep); len(some) > 0; some = view.Waiting(some[len(some)-1].Position, scanStep) {
-		for _, r := range some {
-			status := api.StatePending
-			if r.Held {
-				status = api.StatusHeld
-			}
-			if !f.passes(r.Owner, r.Queue, status) {
-				continue
-			}
-			total++
-			if slices.Compare(r.Position[:], after[:]) > 0 && len(page) < limit {
-				page = append(page, r)
-			}
+	for r := range scan(view.Waiting, func(r *scheduler.Request) scheduler.Position { return r.Position }) {
+		status := api.StatePending
+		if r.Held {
+			status = api.StatusHeld
+		}
+		if !f.passes(r.Owner, r.Queue, status) {
+			continue
+		}
+		total++
+		if slices.Compare(r.Position[:], after[:]) > 0 && len(page) < limit {
+			page = append(page, r)
 		}
 	}
 	return page, total

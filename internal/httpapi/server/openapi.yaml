@@ -158,6 +158,7 @@ paths:
         - $ref: "#/components/parameters/timeout"
         - {name: priority, in: query, description: The higher goes first., schema: {type: integer, minimum: -1000000000, maximum: 1000000000, default: 0}}
         - {name: group, in: query, description: The sharing group., schema: {type: string}}
+        - {name: lease, in: query, description: "The request ends, whether it waits or is granted, unless it is renewed this often.", schema: {$ref: "#/components/schemas/Duration"}}
         - $ref: "#/components/parameters/wait"
         - $ref: "#/components/parameters/format"
         - $ref: "#/components/parameters/brief"
@@ -219,6 +220,88 @@ paths:
         "204": {$ref: "#/components/responses/Done"}
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/requests/{id}/renew:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: renewRequest
+      summary: Start a request's lease afresh
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/brief"
+      responses:
+        "200": {description: "The request, whatever its state.", content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues:
+    get:
+      operationId: listQueues
+      summary: List the named queues
+      x-role: read
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [queues]
+                properties:
+                  queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/owners:
+    get:
+      operationId: listOwners
+      summary: List by name the owners who hold, wait, have used something of late, or have limits of their own
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [owners]
+                properties:
+                  owners: {type: array, items: {$ref: "#/components/schemas/Owner"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/drains:
+    get:
+      operationId: listDrains
+      summary: List what is drained and the windows, oldest first
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [drains]
+                properties:
+                  drains: {type: array, items: {$ref: "#/components/schemas/Drain"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/drains/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer, format: int64}}
+    delete:
+      operationId: endWindow
+      summary: Call off a window, or end it early
+      x-role: admin
+      responses:
+        "204": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/resources:
     get:
       operationId: findResources
@@ -256,7 +339,10 @@ paths:
                 paths: {$ref: "#/components/schemas/Paths"}
                 hosts: {$ref: "#/components/schemas/Hosts"}
                 ranks: {$ref: "#/components/schemas/Ranks"}
-                status: {type: string, enum: [up, down]}
+                status: {type: string, description: Up also takes them out of their windows., enum: [up, down]}
+                reason: {type: string, description: Why they are down., maxLength: 1000}
+                from: {type: integer, format: int64, description: "With this or until, they are down only in that window, which may overlap running jobs."}
+                until: {type: integer, format: int64}
                 properties: {type: object, description: Null removes one., additionalProperties: {type: string, nullable: true}}
       responses:
         "204": {$ref: "#/components/responses/Done"}
@@ -574,6 +660,7 @@ paths:
       parameters:
         - {name: Last-Event-ID, in: header, schema: {type: integer, format: int64, minimum: 0}}
         - {name: after, in: query, description: "As the header, which wins.", schema: {type: integer, format: int64, minimum: 0}}
+        - {name: job, in: query, description: Only the events of this job., schema: {type: integer, format: int64, minimum: 1}}
       responses:
         "200":
           description: The stream.
@@ -839,6 +926,7 @@ components:
         owner: {type: string}
         request: {type: string, description: The slot request that it was granted to.}
         queue: {type: string}
+        preempt_at: {type: integer, format: int64, description: "When it will be ended for another job, once it has been warned."}
         reason: {type: string, description: "Why a reservation cannot start, if some of its resources are down."}
         resources: {$ref: "#/components/schemas/Resources"}
         optimal: {type: boolean, description: Whether the mix of alternatives is proved to be the selector's best.}
@@ -906,6 +994,53 @@ components:
         explanation: {type: string}
         shortfalls: {$ref: "#/components/schemas/Shortfalls"}
         earliest_start: {type: integer, format: int64}
+    Amounts: {type: object, description: By resource type., additionalProperties: {type: integer, format: int64}}
+    Queue:
+      type: object
+      description: A limit that is left out is none.
+      additionalProperties: false
+      required: [name, default, jobs, waiting, priority]
+      properties:
+        name: {type: string}
+        default: {type: boolean}
+        jobs: {type: integer}
+        waiting: {type: integer, description: Its requests that are not held.}
+        priority: {type: integer, description: Is added to that of its requests.}
+        policy: {type: string, description: If it has one of its own., enum: [fcfs, easy, hybrid, conservative]}
+        requires: {type: array, description: The properties of its nodes., items: {type: string}}
+        owners: {type: array, description: "Who may use it, if not all may.", items: {type: string}}
+        default_time_s: {type: integer, format: int64}
+        max_time_s: {type: integer, format: int64}
+        max: {$ref: "#/components/schemas/Amounts"}
+    Owner:
+      type: object
+      description: A limit that is left out is none.
+      additionalProperties: false
+      required: [name, jobs, waiting, held]
+      properties:
+        name: {type: string}
+        jobs: {type: integer}
+        waiting: {type: integer}
+        held: {$ref: "#/components/schemas/Amounts"}
+        max: {$ref: "#/components/schemas/Amounts"}
+        max_running: {type: integer}
+        max_waiting: {type: integer}
+        max_priority: {type: integer}
+        max_ahead_s: {type: integer, format: int64}
+        share: {type: number, description: "Under fair share, its part of all shares, as of the last order of the queue."}
+        use: {type: number, description: Likewise its part of all recent use.}
+    Drain:
+      type: object
+      additionalProperties: false
+      required: [id, reason, since]
+      properties:
+        id: {type: integer, format: int64, description: 0 for what was down when the machine was loaded.}
+        hosts: {$ref: "#/components/schemas/Hosts"}
+        paths: {$ref: "#/components/schemas/Paths"}
+        reason: {type: string}
+        since: {type: integer, format: int64, description: When it was ordered.}
+        from: {type: integer, format: int64, description: Only a window has it.}
+        until: {type: integer, format: int64}
     Worker:
       type: object
       additionalProperties: false

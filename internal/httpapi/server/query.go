@@ -107,6 +107,14 @@ func (q *query) timeout() time.Duration {
 	return d
 }
 
+func (q *query) lease() time.Duration {
+	d := q.duration("lease")
+	if q.has("lease") && (d < time.Second || d == timespan.Forever) {
+		q.fail("lease", "a time of at least 1s, or leave it out")
+	}
+	return d
+}
+
 func (q *query) limit() int { return int(q.integer("limit", 100, 1, 1000)) }
 
 // position reads the cursor of the waiting requests, as positionCursor wrote it.

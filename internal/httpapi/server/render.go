@@ -149,7 +149,10 @@ func (r *renderer) job(j *scheduler.Job, warnings []string) {
 	r.time("end", j.End)
 	r.textIfAny("owner", j.Owner)
 	r.textIfAny("request", j.Request)
-	r.textIfAny("queue", queueOf(j))
+	r.textIfAny("queue", j.Queue)
+	if j.PreemptAt != 0 {
+		r.number("preempt_at", j.PreemptAt)
+	}
 	r.textIfAny("reason", j.Reason)
 	if a := j.Resources(); r.brief {
 		r.value("summary", summarise(a))

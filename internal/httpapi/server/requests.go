@@ -18,7 +18,7 @@ import (
 func (s *Server) submit(c *call) error {
 	q := &c.query
 	submit := scheduler.Submit{Actor: c.actor, ID: c.id(), Mode: scheduler.Mode(q.text("mode")), Timeout: q.timeout(),
-		Priority: int(q.integer("priority", 0, math.MinInt32, math.MaxInt32)), Group: q.text("group")}
+		Priority: int(q.integer("priority", 0, math.MinInt32, math.MaxInt32)), Group: q.text("group"), Lease: q.lease()}
 	wait, explain := q.duration("wait"), q.flag("explain", true)
 	r, err := c.renderer()
 	if err != nil {
@@ -162,6 +162,10 @@ func (s *Server) changeRequest(c *call) error {
 		return err
 	}
 	return c.replyWithRequest(scheduler.ChangeRequest{Actor: c.actor, ID: c.id(), Held: body.Held, Priority: body.Priority})
+}
+
+func (s *Server) renew(c *call) error {
+	return c.replyWithRequest(scheduler.Renew{Actor: c.actor, ID: c.id()})
 }
 
 // replyWithRequest applies a command, and answers with the request that it was about.

@@ -58,7 +58,7 @@ func (s *Server) changeResources(c *call) (err error) {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	change := scheduler.ChangeResources{Properties: body.Properties}
+	change := scheduler.ChangeResources{Properties: body.Properties, Reason: body.Reason, From: body.From, Until: body.Until}
 	change.Targets, err = targetsOf(body.Targets)
 	if err != nil {
 		return err

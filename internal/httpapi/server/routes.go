@@ -21,10 +21,16 @@ var routes = []route{
 	{method: "DELETE", pattern: "/v1/jobs/{id}", role: Submit, handle: (*Server).endJob},
 
 	{method: "GET", pattern: "/v1/requests", role: Read, query: "owner queue status limit after", handle: (*Server).listRequests},
-	{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group wait format brief explain", handle: (*Server).submit},
+	{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group lease wait format brief explain", handle: (*Server).submit},
 	{method: "GET", pattern: "/v1/requests/{id}", role: Read, query: "wait format brief explain", handle: (*Server).getRequest},
 	{method: "PATCH", pattern: "/v1/requests/{id}", role: Submit, handle: (*Server).changeRequest},
+	{method: "POST", pattern: "/v1/requests/{id}/renew", role: Submit, query: "format brief", handle: (*Server).renew},
 	{method: "DELETE", pattern: "/v1/requests/{id}", role: Submit, query: "group cause", handle: (*Server).cancel},
+
+	{method: "GET", pattern: "/v1/queues", role: Read, handle: (*Server).listQueues},
+	{method: "GET", pattern: "/v1/owners", role: Read, query: "limit after", handle: (*Server).listOwners},
+	{method: "GET", pattern: "/v1/drains", role: Read, query: "limit after", handle: (*Server).listDrains},
+	{method: "DELETE", pattern: "/v1/drains/{id}", role: Admin, handle: (*Server).endWindow},
 
 	{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
 	{method: "PATCH", pattern: "/v1/resources", role: Admin, handle: (*Server).changeResources},
@@ -53,7 +59,7 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/map/choice", role: Read, query: "job", handle: (*Server).getChoice},
 	{method: "POST", pattern: "/v1/map/choice", role: Submit, handle: (*Server).tryChoice},
 
-	{method: "GET", pattern: eventsPath, role: Read, query: "after", handle: (*Server).events},
+	{method: "GET", pattern: eventsPath, role: Read, query: "after job", handle: (*Server).events},
 
 	{method: "GET", pattern: "/", local: true, handle: (*Server).page},
 	{method: "GET", pattern: "/openapi.yaml", local: true, handle: (*Server).describe},

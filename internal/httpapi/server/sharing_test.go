@@ -8,6 +8,7 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 )
 
 // sharedSite has the queues a, which is the default, and b. It returns clients for an admin and two owners.
@@ -91,4 +92,44 @@ func TestRequestsAreHeldAndMoved(t *testing.T) {
 	admin.must(200, "PATCH /v1/requests/d", `{"priority": 11}`)
 	first.must(204, "DELETE /v1/requests/a", "")
 	same(t, "the states", "pending pending granted", first.state("b")+" "+first.state("c")+" "+first.state("d"))
+}
+
+func TestQueuesAndOwnersAreListed(t *testing.T) {
+	admin, first, _ := sharedSite(t, scheduler.OwnerConfig{Name: "*", Max: machine.Amounts{"core": 4}}, scheduler.OwnerConfig{Name: "idle", MaxAhead: time.Hour})
+	first.must(201, "POST /v1/match", coresIn("b", 3))
+	first.must(202, "PUT /v1/requests/r", coresIn("a", 2))
+	same(t, "the queues", []api.Queue{{Name: "a", Default: true, Waiting: 1}, {Name: "b", Jobs: 1, MaxTime: 3600}},
+		fetch[api.QueueList](admin, 200, "GET /v1/queues", "").Queues)
+	page := fetch[api.OwnerList](admin, 200, "GET /v1/owners?limit=1", "")
+	same(t, "the first owner", []api.Owner{{Name: "first", Jobs: 1, Waiting: 1, Held: map[string]int64{"core": 3, "node": 1}, Max: map[string]int64{"core": 4}}}, page.Owners)
+	same(t, "the next", api.OwnerList{Owners: []api.Owner{{Name: "idle", Held: map[string]int64{}, MaxAhead: 3600}}},
+		fetch[api.OwnerList](admin, 200, "GET /v1/owners?after="+page.Next, ""))
+}
+
+func TestDrainsAreListedAndWindowsCalledOff(t *testing.T) {
+	s := newSite(t)
+	s.must(204, "PATCH /v1/resources", `{"hosts": "node0", "status": "down", "reason": "fan"}`)
+	s.must(204, "PATCH /v1/resources", fmt.Sprintf(`{"hosts": "node1", "status": "down", "reason": "firmware", "from": %d, "until": %d}`, epoch+100, epoch+200))
+	same(t, "the drains", []api.Drain{{ID: 1, Hosts: "node0", Reason: "fan", Since: epoch}, {ID: 2, Hosts: "node1", Reason: "firmware", Since: epoch, From: epoch + 100, Until: epoch + 200}},
+		fetch[api.DrainList](s, 200, "GET /v1/drains", "").Drains)
+	why := s.refused(api.CodeBusy, "POST /v1/match", wholeNodes(1, 150)).Explanation
+	holds(t, "the explanation", why, "fan")
+	holds(t, "the explanation", why, "firmware")
+	s.must(204, "DELETE /v1/drains/2", "")
+	s.refused(api.CodeNotFound, "DELETE /v1/drains/2", "")
+	s.must(201, "POST /v1/match", wholeNodes(1, 150))
+	s.refused(api.CodeInvalid, "PATCH /v1/resources", `{"hosts": "node0", "status": "up", "reason": "fan"}`)
+}
+
+func TestALeaseLastsWhileItIsRenewed(t *testing.T) {
+	_, first, second := sharedSite(t)
+	first.must(201, "PUT /v1/requests/r?lease=10s", coresIn("a", 1))
+	for range 3 {
+		first.clock.Advance(8 * time.Second)
+		same(t, "the state", api.StateGranted, fetch[api.Request](first, 200, "POST /v1/requests/r/renew?brief=true", "").State)
+	}
+	second.refused(api.CodeForbidden, "POST /v1/requests/r/renew", "")
+	first.clock.Advance(11 * time.Second)
+	eventually(t, "the lease ran out", func() bool { return first.state("r") == api.StateLost })
+	first.refused(api.CodeInvalid, "PUT /v1/requests/s?lease=0", coresIn("a", 1))
 }
