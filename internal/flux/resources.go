@@ -123,35 +123,46 @@ func (s *session) moveEnd(j *job, expiration float64) {
 	s.do(scheduler.ChangeJob{Actor: admin, ID: j.number, End: cmp.Or(int64(expiration), scheduler.NoEnd), Force: true}, s.unlessGone)
 }
 
+// status is the answer to sched.resource-status. It takes a walk of the machine, and anyone may ask.
+type status struct {
+	sets  map[string]*inventory.R
+	event int64 // the last that it reflects
+}
+
 // resourceStatus is the scheduler's own view of the machine, for `flux top` and `flux resource list`.
 func (s *session) resourceStatus(m *broker.Message) error {
 	s.unanswered[m] = true
 	if err := s.apply(); err != nil {
 		return err
 	}
-	status := map[string]*inventory.R{}
+	view, err := s.service.View(s.ctx)
+	if err != nil {
+		return err
+	}
+	if s.status.sets == nil || s.status.event != view.LastEvent() {
+		sets, err := s.findSets()
+		if err != nil {
+			s.refuse(m, broker.EINVAL, err.Error())
+			return nil
+		}
+		s.status = status{sets, view.LastEvent()}
+	}
+	s.respond(m, s.status.sets)
+	return nil
+}
+
+func (s *session) findSets() (map[string]*inventory.R, error) {
+	sets := map[string]*inventory.R{}
 	for key, expression := range map[string]string{"all": "status=up or status=down", "allocated": "sched-now=allocated", "down": "status=down"} {
 		var found *traverser.Allocation
 		var findErr error
 		err := s.service.Read(s.ctx, func(state *scheduler.Scheduler) { found, findErr = state.Find(expression) })
 		if err = cmp.Or(err, findErr); err != nil {
-			return err
+			return nil, err
 		}
-		if status[key], err = s.encoder.Set(found); err != nil {
-			s.refuse(m, broker.EINVAL, err.Error())
-			return nil
+		if sets[key], err = s.encoder.Set(found); err != nil {
+			return nil, err
 		}
 	}
-	s.respond(m, status)
-	return nil
-}
-
-func (s *session) respond(m *broker.Message, body any) {
-	delete(s.unanswered, m)
-	s.client.Respond(m, body)
-}
-
-func (s *session) refuse(m *broker.Message, errno broker.Errno, why string) {
-	delete(s.unanswered, m)
-	s.client.Refuse(m, errno, why)
+	return sets, nil
 }

@@ -39,6 +39,7 @@ type session struct {
 	updates  []resourceUpdate // that came before there was a service
 	commits  commits
 	notes    notes
+	status   status
 }
 
 type outcomeHandler func(scheduler.Outcome, error)
@@ -258,6 +259,16 @@ func (s *session) decode(m *broker.Message, into any) bool {
 		s.client.Refuse(m, refusal.Errno, refusal.Text)
 	}
 	return !failed
+}
+
+func (s *session) respond(m *broker.Message, body any) {
+	delete(s.unanswered, m)
+	s.client.Respond(m, body)
+}
+
+func (s *session) refuse(m *broker.Message, errno broker.Errno, why string) {
+	delete(s.unanswered, m)
+	s.client.Refuse(m, errno, why)
 }
 
 // disconnect is sent for every client that leaves. A job manager that comes back needs a new handshake.
