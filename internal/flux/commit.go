@@ -74,7 +74,8 @@ func (s *session) startWindow(w *write) {
 	if w.duration > 0 {
 		window.Expiration = window.Start + float64(w.duration)
 	}
-	if window.Expiration = s.withinInstance(window.Expiration); window.Expiration != 0 {
+	window.Expiration = s.withinInstance(window.Expiration)
+	if window.Expiration != 0 {
 		window.Expiration = max(window.Expiration, window.Start+0.001) // even in an instance whose time is up
 	}
 	w.r.Execution.Window = window

@@ -110,7 +110,8 @@ func (s *session) alloc(m *broker.Message) error {
 	}
 	s.jobs[j.name] = j
 	var err error
-	if j.shape, err = s.readJobspec(request.Jobspec); err != nil {
+	j.shape, err = s.readJobspec(request.Jobspec)
+	if err != nil {
 		s.deny(j, err.Error())
 		return nil
 	}
@@ -172,7 +173,8 @@ func (s *session) follow(d decisions) error {
 		}
 		if view == nil {
 			var err error
-			if view, err = s.service.View(s.ctx); err != nil {
+			view, err = s.service.View(s.ctx)
+			if err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,8 @@ func (s *session) acquire() error {
 	} else if err != nil {
 		return err
 	}
-	if s.machine, err = inventory.Read(s.updates[0].Resources, s.Service.Config.Graph); err != nil {
+	s.machine, err = inventory.Read(s.updates[0].Resources, s.Service.Config.Graph)
+	if err != nil {
 		return fmt.Errorf("the instance's R: %w", err)
 	}
 	for _, warning := range s.machine.Warnings {
@@ -101,7 +102,8 @@ func (s *session) setProperties(properties map[string]ranks, value *string) {
 }
 
 func (s *session) change(listed idset.Set, c scheduler.ChangeResources) {
-	if c.Targets.Ranks = s.machine.Known(listed); c.Targets.Ranks.Len() > 0 {
+	c.Targets.Ranks = s.machine.Known(listed)
+	if c.Targets.Ranks.Len() > 0 {
 		s.do(c, nil)
 	}
 }
@@ -160,7 +162,8 @@ func (s *session) findSets() (map[string]*inventory.R, error) {
 		if err = cmp.Or(err, findErr); err != nil {
 			return nil, err
 		}
-		if sets[key], err = s.encoder.Set(found); err != nil {
+		sets[key], err = s.encoder.Set(found)
+		if err != nil {
 			return nil, err
 		}
 	}

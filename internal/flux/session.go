@@ -150,10 +150,12 @@ func (s *session) open() (err error) {
 	options := s.Service
 	options.Graph = s.machine.Graph
 	options.Config = s.schedulerConfig()
-	if s.encoder, err = inventory.NewEncoder(s.site.Format); err != nil {
+	s.encoder, err = inventory.NewEncoder(s.site.Format)
+	if err != nil {
 		return err
 	}
-	if s.service, err = service.Open(options); err != nil {
+	s.service, err = service.Open(options)
+	if err != nil {
 		return err
 	}
 	s.applyFirstUpdates()

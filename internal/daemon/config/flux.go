@@ -41,7 +41,8 @@ func (c *Config) checkFlux() (err error) {
 		return errors.New("with flux there are no workers; leave out catalogue")
 	}
 	c.Memory = true
-	if c.Flux.URI = cmp.Or(c.Flux.URI, os.Getenv("FLUX_URI")); c.Flux.URI == "" {
+	c.Flux.URI = cmp.Or(c.Flux.URI, os.Getenv("FLUX_URI"))
+	if c.Flux.URI == "" {
 		return errors.New("FLUX_URI is not set; run this inside the Flux instance, or give --flux-uri (local:///run/flux/local for a system instance)")
 	}
 	_, err = broker.SocketPath(c.Flux.URI)

@@ -74,7 +74,8 @@ func NewEncoder(format Format) (*Encoder, error) {
 
 // Set returns the nodes, cores and GPUs of an allocation, which may be none, with no times.
 func (e *Encoder) Set(a *traverser.Allocation) (r *R, err error) {
-	if e.scratch, err = e.execution.Append(e.scratch[:0], a); err != nil {
+	e.scratch, err = e.execution.Append(e.scratch[:0], a)
+	if err != nil {
 		return nil, err
 	}
 	r = &R{Version: 1}

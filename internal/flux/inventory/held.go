@@ -38,7 +38,8 @@ func (m *Machine) Held(r []byte, freed idset.Set) ([]traverser.Pick, Window, err
 		}
 	}
 	if hasGraph {
-		if picks, err = m.appendDescribed(picks, d.Scheduling, freed); err != nil {
+		picks, err = m.appendDescribed(picks, d.Scheduling, freed)
+		if err != nil {
 			return nil, Window{}, fmt.Errorf(`its "scheduling" key: %w`, err)
 		}
 	}

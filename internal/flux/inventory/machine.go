@@ -92,7 +92,8 @@ func Read(r []byte, limits graph.Limits) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{Expiration: d.window.Expiration}
-	if m.Graph, err = rv1.Read(d.plain(), limits); err != nil {
+	m.Graph, err = rv1.Read(d.plain(), limits)
+	if err != nil {
 		return nil, err
 	}
 	if d.hasGraph() {
