@@ -162,15 +162,10 @@ func (s *session) open() (err error) {
 	return s.apply()
 }
 
-// announceReady has the job manager send as many jobs as may wait here. It keeps the rest, and swaps
-// them in as their priorities deserve.
+// announceReady asks for all jobs that wait. Under a limit, however high, the job manager cancels
+// requests to make room for others, in numbers that grow with the square of the queue.
 func (s *session) announceReady() error {
-	const most = 1<<31 - 1
-	mode := map[string]any{"mode": "unlimited"}
-	if limit := s.Service.Config.MaxWaiting; limit > 0 {
-		mode = map[string]any{"mode": "limited", "limit": min(limit, most)}
-	}
-	return s.client.Do(s.ctx, "job-manager.sched-ready", mode, nil)
+	return s.client.Do(s.ctx, "job-manager.sched-ready", map[string]string{"mode": "unlimited"}, nil)
 }
 
 // serve is the loop. Each turn takes in all that has arrived, and then applies, commits and writes it at once.

@@ -181,6 +181,7 @@ func (b *Broker) Serve(m *broker.Message) {
 	var body struct {
 		ID      int    `json:"id"`
 		Service string `json:"service"`
+		Mode    string `json:"mode"`
 	}
 	_ = json.Unmarshal(m.Payload, &body) // some have no payload
 	streams := m.Topic == "resource.acquire" || m.Topic == "job-manager.sched-hello"
@@ -218,6 +219,9 @@ func (b *Broker) Serve(m *broker.Message) {
 	case "job-manager.sched-hello":
 		b.hello(m)
 	case "job-manager.sched-ready":
+		if body.Mode != "unlimited" {
+			b.t.Errorf("the job manager would flood this scheduler with cancels: %s", m.Payload)
+		}
 		b.Reply(m, 0, `{"count": 0}`)
 		b.ready = true
 		b.sessions++
