@@ -30,6 +30,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(serveCommand(), workerCommand(), flinkCommand(), backupCommand(), restoreCommand(), planCommand(), simCommand(),
 		submitCommand(), jobsCommand(), cancelCommand(), explainCommand(), resourcesCommand(), drainCommand(), resumeCommand())
 	root.AddCommand(runCommand(), holdCommand(), releaseCommand(), priorityCommand(), queuesCommand(), ownersCommand(), drainsCommand())
+	root.AddCommand(historyCommand(), usageCommand())
 	unifyUsage(root)
 	return root
 }

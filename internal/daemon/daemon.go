@@ -92,7 +92,7 @@ func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	defer stop()
 	go n.reloadOn(ctx, hangUps)
 	options := service.Options{Config: c.Scheduler, Graph: g, GraphGiven: c.Graph != "", MaxPending: c.MaxPending,
-		Logger: n.log, OnCommit: n.handler.OnCommit}
+		History: c.History, Logger: n.log, OnCommit: n.handler.OnCommit}
 	if c.Flux.On {
 		return n.runInFlux(ctx, listener, options)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
@@ -37,7 +38,9 @@ type Config struct {
 	Data   string
 	Etcd   etcd.Config // with no Advertise, it is the address that is listened on
 	Memory bool
-	Flux   Flux // implies Memory
+
+	History history.Retention
+	Flux    Flux // implies Memory
 
 	Listen                 string
 	TLSCert, TLSKey, TLSCA string
@@ -112,6 +115,9 @@ type flagValue struct {
 func (v *flagValue) Type() string          { return v.kind }
 func (v *flagValue) String() string        { return v.initial }
 func (v *flagValue) Set(text string) error { return v.set(text) }
+
+// File returns the value of --config, or "".
+func (f *Flags) File() string { return f.file }
 
 func (f *Flags) has(name string) bool {
 	_, ok := f.given[name]

@@ -15,6 +15,7 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/load"
 	"github.com/slotwise/slotwise/internal/agent"
+	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/flux"
 	"github.com/slotwise/slotwise/internal/format/document"
@@ -57,6 +58,8 @@ func (c *Config) settings() []setting {
 		{name: "etcd", kind: "URLS", usage: "keep the store in etcd, and share it with standbys; separate URLs with commas",
 			parse: c.parseEndpoints, read: c.readEndpoints, private: true},
 		boolean(&c.Memory, "memory", "store nothing"),
+		optionalDuration(&c.History.Age, "history-age", "400d", "how long ended jobs and drains are kept; 0 for not at all"),
+		count(&c.History.Bytes, "history-bytes", history.DefaultBytes, "how much of them is kept, as stored; the oldest go first"),
 		boolean(&c.Flux.On, "flux", "be the scheduler of the Flux instance at FLUX_URI, which gives the machine and is the store"),
 		named(&c.Flux.URI, "flux-uri", "", "the same, for the instance whose broker of rank 0 is at this local://PATH", fluxURI),
 		duration(&c.Flux.Patience, "flux-patience", "", "exit when the broker has been gone for this long (default: never)"),
@@ -107,7 +110,7 @@ func (c *Config) settings() []setting {
 		duration(&w.StartTimeout, "start-timeout", "5m", "how long a started worker has to register"),
 		duration(&w.IdleTimeout, "worker-idle-timeout", "30s", "a started worker that is idle for this long is stopped"),
 		duration(&w.ClaimAfter, "claim-after", "30s", "a request that has waited this long has a worker emptied for it"),
-		{name: "quiet", kind: "DURATION", initial: "20ms", usage: "how long a job must ask for nothing more before it is placed; 0 for no wait", parse: c.parseQuiet},
+		optionalDuration(&w.Quiet, "quiet", "20ms", "how long a job must ask for nothing more before it is placed; 0 for no wait"),
 		count(&c.Provision.Concurrency, "start-concurrency", 16, "how many workers may be starting at once, and likewise stopping"),
 		duration(&c.Provision.Patience, "start-patience", "1m", "for a worker that an earlier leader started to register, before it is started anew"),
 		duration(&c.Commands.StopTimeout, "stop-timeout", "1m", "for a stop command to finish"),
@@ -239,14 +242,16 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func (c *Config) parseQuiet(text string) (err error) {
-	quiet := &c.Scheduler.Workers.Quiet
-	if d, err := timespan.Parse(text); err == nil && d == 0 {
-		*quiet = -1
-		return nil
-	}
-	*quiet, err = parseDuration(text)
-	return err
+// optionalDuration is a duration that 0 turns off. It is then negative, as a zero field stands for the default.
+func optionalDuration(field *time.Duration, name, initial, usage string) setting {
+	s := named(field, name, initial, usage, func(text string) (time.Duration, error) {
+		if d, err := timespan.Parse(text); err == nil && d == 0 {
+			return -1, nil
+		}
+		return parseDuration(text)
+	})
+	s.kind = "DURATION"
+	return s
 }
 
 func path(field *string, name, kind, usage string) setting {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
+	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store"
 )
@@ -23,16 +25,18 @@ type batch struct {
 	changes  []store.Change
 	index    map[string]int // of each key in changes
 	events   []scheduler.Event
+	past     []scheduler.Past
 	view     *scheduler.View // to publish once it is stored; nil if it has nothing to store
 
 	done chan struct{}
 	err  error // is set before done is closed
 }
 
-func (b *batch) add(changes []store.Change, events []scheduler.Event) {
+func (b *batch) add(effects scheduler.Effects) {
 	b.commands++
-	b.events = append(b.events, events...)
-	for _, c := range changes {
+	b.events = append(b.events, effects.Events...)
+	b.past = append(b.past, effects.Past...)
+	for _, c := range effects.Changes {
 		if i, ok := b.index[c.Key]; ok {
 			b.changes[i] = c
 		} else {
@@ -134,13 +138,15 @@ func (s *Service) confirm() error {
 
 func (s *Service) commit(b *batch) (stored bool) {
 	start := time.Now()
-	err := s.options.Store.Commit(b.changes)
+	log, logged := s.withPast(b.past)
+	err := s.options.Store.Commit(slices.Concat(b.changes, logged))
 	if s.options.OnCommit != nil {
 		s.options.OnCommit(time.Since(start), err)
 	}
 	if err == nil {
 		s.mu.Lock()
 		s.syncing = nil
+		s.history = log
 		s.publish(b.events, b.view)
 		s.mu.Unlock()
 		b.finish(nil)
@@ -171,31 +177,32 @@ func (s *Service) abandon(cause error) {
 
 // rebuild reads the state from the store, however many tries that takes, unless the service ends first.
 func (s *Service) rebuild(doubtful []scheduler.Event) {
-	state, err := s.restore()
+	state, log, err := s.restore()
 	for pause := firstPause; err != nil; pause = min(2*pause, longestPause) {
 		s.options.Logger.Error("the store cannot be read; trying again", "error", err)
 		if !s.sleep(pause) {
 			return
 		}
-		state, err = s.restore()
+		state, log, err = s.restore()
 	}
 	if n := len(doubtful); n > 0 && doubtful[n-1].ID == state.View().LastEvent() {
 		s.events.publish(doubtful)
 	}
 	s.options.Logger.Info("the state has been rebuilt from the store")
-	if !s.resume(state) {
+	if !s.resume(state, log) {
 		s.sleep(longestPause) // or a store that takes no writes would have this run without a break
 	}
 }
 
 // resume serves a restored state, and reports whether it can be read without a write first.
-func (s *Service) resume(state *scheduler.Scheduler) bool {
+func (s *Service) resume(state *scheduler.Scheduler, log *history.Log) bool {
 	s.mu.Lock()
 	if s.life.Err() != nil {
 		s.mu.Unlock()
 		return true
 	}
 	s.state, s.view, s.refusal = state, state.View(), nil
+	s.history = log
 	s.wakeWatches() // a write that failed may have taken effect
 	// What time brings waits a little, so that reads are answered while the store takes no writes.
 	s.alarm.notBefore = s.options.Clock.Now().Add(longestPause)

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/graph"
+	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store"
 )
@@ -48,6 +49,8 @@ type Options struct {
 	GraphGiven bool
 	// Store is nil for a service in memory only. The caller closes it, after the service.
 	Store store.Store
+	// History bounds what is kept of ended jobs and drains.
+	History history.Retention
 	// Confirm shows that no one else has taken over the store. It precedes any answer that needed no write.
 	Confirm func(context.Context) error
 	Clock   Clock // nil for the real one
@@ -60,9 +63,10 @@ type Options struct {
 
 // Service is a running scheduler. Its methods are safe for concurrent use.
 type Service struct {
-	options Options
-	events  eventRing
-	pending atomic.Int64 // calls of Do
+	options  Options
+	volatile *store.Memory // holds the history if there is no store
+	events   eventRing
+	pending  atomic.Int64 // calls of Do
 
 	life    context.Context // ends with Close, or with a fault in memory mode
 	end     context.CancelFunc
@@ -75,6 +79,7 @@ type Service struct {
 	mu        sync.Mutex
 	state     *scheduler.Scheduler
 	view      *scheduler.View // of what is stored
+	history   *history.Log    // likewise
 	refusal   error           // while set, state and view are not to be used
 	open      *batch          // is being filled, or nil
 	syncing   *batch          // is being committed, or nil
@@ -102,7 +107,8 @@ func Open(o Options) (*Service, error) {
 	s := &Service{options: o, wake: make(chan struct{}, 1), stopped: make(chan struct{}), turn: make(chan struct{}, 1), watches: map[string]*watch{}}
 	s.lastHeard, s.opened = map[string]time.Time{}, o.Clock.Now()
 	var err error
-	if s.state, err = s.firstState(); err != nil {
+	s.state, s.history, err = s.firstState()
+	if err != nil {
 		return nil, err
 	}
 	s.options.Graph = nil // it may be large
@@ -117,31 +123,32 @@ func Open(o Options) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) firstState() (*scheduler.Scheduler, error) {
+func (s *Service) firstState() (*scheduler.Scheduler, *history.Log, error) {
 	o := &s.options
 	if o.Store == nil {
 		state, _, err := scheduler.New(o.Graph, o.Config)
-		return state, err
+		s.volatile = store.NewMemory()
+		return state, history.New(s.volatile, o.History), err
 	}
-	state, err := s.restore()
+	state, log, err := s.restore()
 	if err == nil && o.GraphGiven && state.Origin() != scheduler.Digest(o.Graph) {
-		return nil, ErrOtherGraph
+		return nil, nil, ErrOtherGraph
 	}
 	if !errors.Is(err, scheduler.ErrEmpty) {
-		return state, err
+		return state, log, err
 	}
 	_, changes, err := scheduler.New(o.Graph, o.Config)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := o.Store.Commit(changes); err != nil {
-		return nil, fmt.Errorf("storing the graph: %w", err)
+		return nil, nil, fmt.Errorf("storing the graph: %w", err)
 	}
 	// Reading it back leaves the caller's graph as it is, to be compared with the store another time.
 	return s.restore()
 }
 
-func (s *Service) restore() (state *scheduler.Scheduler, err error) {
+func (s *Service) restore() (state *scheduler.Scheduler, log *history.Log, err error) {
 	defer s.catch(&err)
 	config := s.options.Config
 	s.mu.Lock()
@@ -149,7 +156,9 @@ func (s *Service) restore() (state *scheduler.Scheduler, err error) {
 		config.Sharing = s.view.Sharing() // it may have been reconfigured
 	}
 	s.mu.Unlock()
-	return scheduler.Restore(s.options.Store.Load, config, s.options.Clock.Now())
+	log = history.New(s.options.Store, s.options.History)
+	state, err = scheduler.Restore(log.Load, config, s.options.Clock.Now())
+	return state, log, err
 }
 
 // errFault marks a panic of the scheduler.

@@ -196,7 +196,7 @@ func TestCommandsShareTheNextCommit(t *testing.T) {
 		for _, c := range (*batches)[1] {
 			got = append(got, fmt.Sprint(c.Key, " ", c.Value != nil))
 		}
-		want := []string{"counters true", "job/0000000000000002 false", "job/0000000000000003 true"}
+		want := []string{"counters true", "job/0000000000000002 false", "job/0000000000000003 true", "past/0000000000000001 true"}
 		if diff := cmp.Diff(want, slices.Sorted(slices.Values(got))); diff != "" {
 			t.Errorf("the second commit (-want +got):\n%s", diff)
 		}

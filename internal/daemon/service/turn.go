@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
@@ -82,6 +83,10 @@ func (s *Service) takeTurn(ctx context.Context, step func(*scheduler.Scheduler) 
 		return nil, err
 	}
 	effects, err := s.guarded(state, step)
+	var log *history.Log
+	if s.options.Store == nil {
+		log = s.keepInMemory(effects.Past)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -90,6 +95,9 @@ func (s *Service) takeTurn(ctx context.Context, step func(*scheduler.Scheduler) 
 	case err != nil:
 		s.abandon(err)
 		return nil, s.refusal
+	}
+	if log != nil {
+		s.history = log
 	}
 	s.record(effects, state.View())
 	s.setAlarm()
@@ -122,7 +130,7 @@ func (s *Service) guarded(state *scheduler.Scheduler, step func(*scheduler.Sched
 func (s *Service) record(effects scheduler.Effects, view *scheduler.View) {
 	changed := len(effects.Changes) > 0 || len(effects.Events) > 0
 	if s.options.Store != nil && changed {
-		s.openBatch().add(effects.Changes, effects.Events)
+		s.openBatch().add(effects)
 	}
 	switch {
 	case s.open != nil && s.open.view != nil || s.open != nil && changed:

@@ -302,6 +302,66 @@ paths:
       responses:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/history:
+    get:
+      operationId: listHistory
+      summary: List the jobs and drains that have ended, in that order
+      description: The limit counts both. A page may be short or empty, and is the last only if it has no `next`.
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/queue"
+        - {name: node, in: query, description: Only what was on one of these nodes or workers., schema: {$ref: "#/components/schemas/Hosts"}}
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - {name: order, in: query, description: Which come first., schema: {type: string, enum: [oldest, newest], default: oldest}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [jobs, drains]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/PastJob"}}
+                  drains: {type: array, items: {$ref: "#/components/schemas/PastDrain"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/history/usage:
+    get:
+      operationId: sumHistory
+      summary: Sum the use and the waits of ended and running jobs, by owner, queue and period
+      description: A job counts for the part of it that lies in the span, which by default is all that is kept.
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/queue"
+        - {name: node, in: query, description: Only what was on one of these nodes or workers., schema: {$ref: "#/components/schemas/Hosts"}}
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - {name: periods, in: query, description: The most periods to cut the span into., schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+      responses:
+        "200":
+          description: The sums.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [since, until, capacity, total, owners, queues, periods]
+                properties:
+                  since: {type: integer, format: int64}
+                  until: {type: integer, format: int64}
+                  capacity: {type: object, description: "Of the machine as it is now, by type.", additionalProperties: {type: integer, format: int64}}
+                  total: {$ref: "#/components/schemas/UsageSum"}
+                  owners: {type: array, items: {$ref: "#/components/schemas/UsageSum"}}
+                  queues: {type: array, items: {$ref: "#/components/schemas/UsageSum"}}
+                  periods: {type: array, items: {$ref: "#/components/schemas/UsageSum"}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/resources:
     get:
       operationId: findResources
@@ -724,6 +784,8 @@ components:
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     owner: {name: owner, in: query, description: Only this owner's., schema: {type: string}}
     queue: {name: queue, in: query, description: Only those of this queue., schema: {type: string}}
+    since: {name: since, in: query, description: Only what had not ended before this Unix second., schema: {type: integer, format: int64, minimum: 0}}
+    until: {name: until, in: query, description: Only what was submitted or down by this Unix second., schema: {type: integer, format: int64, minimum: 1}}
     format:
       name: format
       in: query
@@ -814,6 +876,48 @@ components:
     Resources:
       description: In the chosen format; a string for the trees. An empty object if the format has nothing to show.
       oneOf: [{type: object}, {type: array, items: {}}, {type: string}]
+    PastJob:
+      type: object
+      additionalProperties: false
+      required: [id, priority, submitted, start, end, ended, state, summary]
+      properties:
+        id: {type: integer, format: int64}
+        owner: {type: string}
+        request: {type: string}
+        queue: {type: string}
+        priority: {type: integer}
+        submitted: {type: integer, format: int64}
+        start: {type: integer, format: int64, description: "After `ended`, for a reservation that never started."}
+        end: {type: integer, format: int64, nullable: true, description: As booked.}
+        ended: {type: integer, format: int64}
+        state: {type: string, description: "`released`, or `lost` if the service ended it."}
+        cause: {type: string}
+        summary: {$ref: "#/components/schemas/Summary"}
+        worker: {type: string, description: If it was a slot on one. The totals are then its profile.}
+    PastDrain:
+      type: object
+      additionalProperties: false
+      required: [start, ended]
+      properties:
+        hosts: {$ref: "#/components/schemas/Hosts"}
+        paths: {$ref: "#/components/schemas/Paths"}
+        reason: {type: string}
+        start: {type: integer, format: int64}
+        ended: {type: integer, format: int64}
+    UsageSum:
+      type: object
+      additionalProperties: false
+      required: [jobs, started, mean_wait_s, max_wait_s, seconds, utilisation]
+      properties:
+        name: {type: string, description: Of an owner or a queue.}
+        start: {type: integer, format: int64, description: Of a period.}
+        end: {type: integer, format: int64, description: Of a period.}
+        jobs: {type: integer, description: How many ran in the span.}
+        started: {type: integer, description: How many started in it. The waits are theirs.}
+        mean_wait_s: {type: number}
+        max_wait_s: {type: integer, format: int64}
+        seconds: {type: object, description: "Amount × time held, by type.", additionalProperties: {type: number}}
+        utilisation: {type: object, description: "`seconds` over capacity × the span. A shared node counts for each job.", additionalProperties: {type: number}}
     Summary:
       type: object
       additionalProperties: false

@@ -31,6 +31,8 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/owners", role: Read, query: "limit after", handle: (*Server).listOwners},
 	{method: "GET", pattern: "/v1/drains", role: Read, query: "limit after", handle: (*Server).listDrains},
 	{method: "DELETE", pattern: "/v1/drains/{id}", role: Admin, handle: (*Server).endWindow},
+	{method: "GET", pattern: "/v1/history", role: Read, query: "owner queue node since until order limit after", handle: (*Server).listHistory},
+	{method: "GET", pattern: "/v1/history/usage", role: Read, query: "owner queue node since until periods", handle: (*Server).sumHistory},
 
 	{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
 	{method: "PATCH", pattern: "/v1/resources", role: Admin, handle: (*Server).changeResources},

@@ -85,6 +85,7 @@ type Server struct {
 
 	inFlight, watchers, buffered atomic.Int64
 	light, heavy                 gate
+	summing                      gate // sums of the history, which are long enough to keep finds from heavy
 	asks                         askCache
 	explainer                    explainer
 	submitters                   submitters
@@ -112,7 +113,7 @@ func New(options Options) (*Server, error) {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{options: options, metrics: newMetrics(options.Backend),
-		light: make(gate, 2*runtime.GOMAXPROCS(0)), heavy: make(gate, options.Limits.Parsers)}
+		light: make(gate, 2*runtime.GOMAXPROCS(0)), heavy: make(gate, options.Limits.Parsers), summing: make(gate, options.Limits.Parsers)}
 	s.access.Store(access)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.router = s.newRouter()

@@ -49,7 +49,31 @@ func (t *Trace) addHeader(comment string) {
 		t.maxProcs = cmp.Or(t.maxProcs, strings.TrimSpace(value))
 	case "maxnodes":
 		t.maxNodes = cmp.Or(t.maxNodes, strings.TrimSpace(value))
+	case "queue":
+		if words := strings.Fields(value); len(words) > 1 {
+			_, name, _ := strings.Cut(value, words[0])
+			addName(&t.queues, words[0], strings.TrimSpace(name))
+		}
+	case "note":
+		t.addNote(strings.TrimSpace(value))
 	}
+}
+
+func (t *Trace) addNote(note string) {
+	if typ, ok := strings.CutPrefix(note, processorNote); ok {
+		t.Processor = cmp.Or(t.Processor, typ)
+	} else if user, ok := strings.CutPrefix(note, userNote); ok {
+		if number, name, ok := strings.Cut(user, " is "); ok && name == oneWord(firstWord(name)) {
+			addName(&t.owners, number, name)
+		}
+	}
+}
+
+func addName(names *map[string]string, number, text string) {
+	if *names == nil {
+		*names = map[string]string{}
+	}
+	(*names)[number] = cmp.Or((*names)[number], firstWord(text))
 }
 
 func (t *Trace) addJob(r *row) error {
@@ -72,7 +96,8 @@ func (t *Trace) addJob(r *row) error {
 	case submit == unknown:
 		t.Skipped.NoSubmitTime++
 	default:
-		t.Jobs = append(t.Jobs, Job{Submit: submit, Run: min(run, asked), Asked: asked, Processors: processors})
+		t.Jobs = append(t.Jobs, Job{Submit: submit, Run: min(run, asked), Asked: asked, Processors: processors,
+			Owner: r.label(12), Queue: r.label(15)})
 	}
 	return nil
 }
@@ -81,6 +106,14 @@ func (t *Trace) addJob(r *row) error {
 type row struct {
 	fields []string
 	err    error
+}
+
+// label takes any text, as a trace that has names for numbers can still be replayed.
+func (r *row) label(column int) string {
+	if r.fields[column-1] == "-1" {
+		return ""
+	}
+	return strings.Clone(r.fields[column-1]) // or it would keep its whole line
 }
 
 // seconds rounds up, as the scheduler does with durations.

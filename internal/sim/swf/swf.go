@@ -1,4 +1,4 @@
-// Package swf reads job traces in the Standard Workload Format, plain or gzipped.
+// Package swf reads and writes job traces in the Standard Workload Format. It reads them plain or gzipped.
 package swf
 
 import (
@@ -22,7 +22,11 @@ type Trace struct {
 	Jobs    []Job // by submit time, and at one time in the file's order
 	Skipped Skipped
 
-	maxProcs, maxNodes string // as in the header
+	// Processor is the type of vertex that counts as one, if the header has the note that Log.Write makes.
+	Processor string
+
+	maxProcs, maxNodes string            // as in the header
+	owners, queues     map[string]string // the header's names, by number
 }
 
 // Job is one line. Times are in seconds, and all but Submit are above 0.
@@ -31,6 +35,8 @@ type Job struct {
 	Run        int64 // at most Asked: the job is killed then
 	Asked      int64
 	Processors int64
+	// These are the header's name for the number, or else the number, or "" if that is unknown.
+	Owner, Queue string
 }
 
 // Skipped counts the lines that give too little to replay, each under the first cause that applies.
@@ -52,6 +58,9 @@ const (
 	maxLineBytes = 64 << 10
 	maxBytes     = 256 // a line on average, so that a small gzip cannot take hours to read
 )
+
+// NamesOwners reports whether the header says who the users are.
+func (t *Trace) NamesOwners() bool { return len(t.owners) > 0 }
 
 // Processors returns the machine's size according to the header.
 func (t *Trace) Processors() (int, error) {
@@ -114,6 +123,10 @@ func Read(r io.Reader, limits Limits) (*Trace, error) {
 	}
 	if len(t.Jobs) == 0 && t.Skipped == (Skipped{}) {
 		return nil, fmt.Errorf("there are no jobs; a trace has a line of %d numbers for each", columns)
+	}
+	for i := range t.Jobs {
+		j := &t.Jobs[i]
+		j.Owner, j.Queue = cmp.Or(t.owners[j.Owner], j.Owner), cmp.Or(t.queues[j.Queue], j.Queue)
 	}
 	slices.SortStableFunc(t.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	return t, nil

@@ -1,29 +1,67 @@
 package tracesim
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/slotwise/slotwise/internal/sim/report"
+	"github.com/slotwise/slotwise/internal/text"
 )
 
-// Document returns the table and the plots.
+var figureHeadings = []string{"mean wait (s)", "median", "95%", "longest", "mean bounded slowdown", "utilisation"}
+
+func (f *Figures) cells() []string {
+	return []string{fmt.Sprintf("%.1f", f.MeanWait), fmt.Sprint(f.MedianWait), fmt.Sprint(f.P95Wait), fmt.Sprint(f.MaxWait),
+		fmt.Sprintf("%.2f", f.MeanBoundedSlowdown), fmt.Sprintf("%.1f%%", 100*f.Utilisation)}
+}
+
+// Document returns the tables and the plots.
 func (r *Result) Document() report.Document {
-	table := report.Table{Labels: 1, Header: []string{
-		"queue", "mean wait (s)", "median", "95%", "longest", "mean bounded slowdown", "utilisation",
-	}}
+	table := report.Table{Labels: 1, Header: append([]string{"queue"}, figureHeadings...)}
 	for _, replay := range r.Replays {
-		table.Rows = append(table.Rows, []string{
-			string(replay.Queue), fmt.Sprintf("%.1f", replay.MeanWait),
-			fmt.Sprint(replay.MedianWait), fmt.Sprint(replay.P95Wait), fmt.Sprint(replay.MaxWait),
-			fmt.Sprintf("%.2f", replay.MeanBoundedSlowdown), fmt.Sprintf("%.1f%%", 100*replay.Utilisation),
-		})
+		table.Rows = append(table.Rows, append([]string{string(replay.Queue)}, replay.cells()...))
 	}
+	sections := []report.Section{{Tables: []report.Table{table}, Plots: r.plots()}}
+	if r.Replays[0].Owners != nil {
+		sections = append(sections, report.Section{Heading: "By owner", Tables: []report.Table{r.ownerTable()}})
+	}
+	return report.Document{Title: fmt.Sprintf("Replay of %q", r.name), Intro: r.intro(), Sections: sections}
+}
+
+func (r *Result) intro() []string {
 	first := r.Replays[0]
-	return report.Document{
-		Title:    fmt.Sprintf("Replay of %q", r.name),
-		Intro:    []string{fmt.Sprintf("Jobs: %d. Nodes: %d.", first.Jobs, first.Nodes), fmt.Sprintf("Skipped: %v.", first.Skipped)},
-		Sections: []report.Section{{Tables: []report.Table{table}, Plots: r.plots()}},
+	size := fmt.Sprintf("Jobs: %d. Nodes: %d.", len(r.jobs), first.Nodes)
+	if first.Cores > 0 {
+		size += fmt.Sprintf(" Cores: %d, one for each processor.", first.Cores)
 	}
+	intro := []string{size, fmt.Sprintf("Skipped: %v.", first.Skipped)}
+	if len(r.unknownQueues) > 0 {
+		intro = append(intro, fmt.Sprintf("The configuration lacks these queues, so their jobs go to the default one: %s.",
+			text.Excerpt(strings.Join(r.unknownQueues, ", "))))
+	}
+	for _, replay := range r.Replays {
+		if replay.Refused > 0 {
+			intro = append(intro, fmt.Sprintf("Refused under %s: %d, the first because %s.", replay.Queue, replay.Refused, replay.FirstRefusal))
+		}
+	}
+	return intro
+}
+
+// ownerTable has each owner's rows together, in the order of the first replay.
+func (r *Result) ownerTable() report.Table {
+	rows := map[string][][]string{}
+	for _, replay := range r.Replays {
+		for _, owner := range replay.Owners {
+			row := []string{cmp.Or(owner.Name, "-"), string(replay.Queue), fmt.Sprint(owner.Jobs), fmt.Sprint(owner.Refused)}
+			rows[owner.Name] = append(rows[owner.Name], append(row, owner.cells()...))
+		}
+	}
+	table := report.Table{Labels: 2, Header: append([]string{"owner", "queue", "jobs", "refused"}, figureHeadings...)}
+	for _, owner := range r.Replays[0].Owners {
+		table.Rows = append(table.Rows, rows[owner.Name]...)
+	}
+	return table
 }
 
 func (r *Result) plots() []report.Plot {
@@ -35,6 +73,9 @@ func (r *Result) plots() []report.Plot {
 	axis := timeline{origin: r.jobs[0].Submit, span: span, width: (span + periods - 1) / periods, unit: clock.seconds}
 	since := clock.name + " since the first job"
 	busy := report.Plot{Title: "Utilisation", XLabel: since, YLabel: "nodes in use (%)"}
+	if r.Replays[0].Cores > 0 {
+		busy.YLabel = "cores in use (%)"
+	}
 	queued := report.Plot{Title: "Queue length", XLabel: since, YLabel: "jobs waiting"}
 	waits := report.Plot{Title: "Mean wait by submit time", XLabel: since, YLabel: wait.name}
 	spread := report.Plot{Title: "Waits, shortest first", XLabel: "jobs (%)", YLabel: wait.name}
@@ -45,7 +86,10 @@ func (r *Result) plots() []report.Plot {
 		var inUse, waiting, waited, submitted sums
 		for i, job := range r.jobs {
 			start, period := replay.starts[i], (job.Submit-axis.origin)/axis.width
-			axis.spread(&inUse, start, start+job.Run, 100*float64(job.Processors)/float64(replay.Nodes))
+			if start == refused {
+				continue
+			}
+			axis.spread(&inUse, start, start+job.Run, 100*float64(job.Processors)/float64(replay.processors()))
 			axis.spread(&waiting, job.Submit, start, 1)
 			waited[period] += float64(start-job.Submit) / wait.seconds
 			submitted[period]++

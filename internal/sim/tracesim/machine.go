@@ -1,7 +1,6 @@
 package tracesim
 
 import (
-	"errors"
 	"fmt"
 	"sort"
 
@@ -10,7 +9,10 @@ import (
 	"github.com/slotwise/slotwise/traverser"
 )
 
-const maxNodes = 10_000_000
+const (
+	maxNodes      = 10_000_000
+	maxProcessors = 1 << 30
+)
 
 // Cluster returns a machine of n nodes and nothing else.
 func Cluster(n int) (*graph.Graph, error) {
@@ -26,27 +28,45 @@ func Cluster(n int) (*graph.Graph, error) {
 	return b.Build()
 }
 
-// wholeNodes is the jobspec of a traced job.
-func wholeNodes(n, seconds int64) *jobspec.Jobspec {
+// The types of vertex that a trace's processor can stand for.
+const (
+	Node = "node"
+	Core = "core"
+)
+
+// HasCores reports whether a machine is described down to its cores.
+func HasCores(g *graph.Graph) bool {
+	for v := range graph.Vertex(g.Len()) {
+		if g.Has(v) && g.TypeName(v) == Core {
+			return true
+		}
+	}
+	return false
+}
+
+// jobspecFor asks for so many processors, wherever they are.
+func jobspecFor(processor string, n, seconds int64) *jobspec.Jobspec {
 	return &jobspec.Jobspec{Duration: seconds, Resources: []jobspec.Resource{{
 		Type: jobspec.Slot, Count: jobspec.Exactly(n), Label: "task",
-		With: []jobspec.Resource{{Type: "node", Count: jobspec.Exactly(1)}},
+		With: []jobspec.Resource{{Type: processor, Count: jobspec.Exactly(1)}},
 	}}}
 }
 
-// usableNodes returns the width of the widest job that the idle machine can start. The matcher is
-// asked, since nodes may be down, under something that is down, or out of the root's reach.
-func usableNodes(g *graph.Graph, matching traverser.Options) (int, error) {
+// usable returns the most of a type that one job can start with on the idle machine. The matcher is
+// asked, since some may be down, under something that is down, or out of the root's reach.
+func usable(g *graph.Graph, matching traverser.Options, typ string) (int, error) {
 	idle, err := traverser.New(g, matching)
 	if err != nil {
 		return 0, err
 	}
-	n := sort.Search(g.Len(), func(n int) bool {
-		_, err := idle.MatchAt(wholeNodes(int64(n)+1, 1), 0)
+	fails := func(n int) bool {
+		_, err := idle.MatchAt(jobspecFor(typ, int64(n)+1, 1), 0)
 		return err != nil
-	})
-	if n == 0 {
-		return 0, errors.New(`the machine has no vertex of type "node" that is up`)
 	}
-	return n, nil
+	// A pool has more than its one vertex.
+	most := g.Len()
+	for most < maxProcessors && !fails(most) {
+		most *= 2
+	}
+	return sort.Search(most, fails), nil
 }

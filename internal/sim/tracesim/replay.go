@@ -1,7 +1,9 @@
 package tracesim
 
 import (
+	"cmp"
 	"container/heap"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,13 +13,14 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/sim/swf"
-	"github.com/slotwise/slotwise/traverser"
 )
 
 const (
 	never = math.MaxInt64
 	// lastSecond is short of where the scheduler's clock stops, some 8,700 years on.
 	lastSecond = 1 << 37
+	// refused is the start of a job that the site's limits keep from running.
+	refused = -1
 )
 
 // replay is the world around a scheduler: it keeps the clock, submits jobs and ends them.
@@ -28,17 +31,30 @@ type replay struct {
 	starts    []int64
 	running   endHeap
 
-	arrived, started int
+	processor string
+
+	arrived, settled, refused int // a job is settled once it has started or been refused
+	firstRefusal              string
 }
 
-func newReplay(g *graph.Graph, jobs []swf.Job, queue scheduler.QueuePolicy, matching traverser.Options) (*replay, error) {
-	s, _, err := scheduler.New(g, scheduler.Config{
-		Matching: matching, Queue: queue, MaxWaiting: len(jobs), Volatile: true, NoEstimates: true, Unpaced: true,
-	})
-	return &replay{scheduler: s, jobs: jobs, starts: make([]int64, len(jobs))}, err
+func newReplay(g *graph.Graph, jobs []swf.Job, site scheduler.Config, processor string) (*replay, error) {
+	site.MaxWaiting = cmp.Or(site.MaxWaiting, len(jobs))
+	site.Volatile, site.NoEstimates, site.Unpaced = true, true, true
+	s, _, err := scheduler.New(g, site)
+	return &replay{scheduler: s, jobs: jobs, starts: make([]int64, len(jobs)), processor: processor}, err
 }
 
-func (r *replay) done() bool { return r.started == len(r.jobs) }
+func (r *replay) done() bool { return r.settled == len(r.jobs) }
+
+func (r *replay) run(ctx context.Context, afterStep func()) error {
+	for !r.done() {
+		if err := cmp.Or(ctx.Err(), r.step()); err != nil {
+			return err
+		}
+		afterStep()
+	}
+	return nil
+}
 
 // step moves to the next instant at which anything happens.
 func (r *replay) step() error {
@@ -49,7 +65,7 @@ func (r *replay) step() error {
 	if len(r.running) > 0 {
 		now = min(now, r.running[0].at)
 	}
-	if at, ok := r.scheduler.Next(); ok && at.Unix() < now {
+	if at, ok := r.scheduler.Next(); ok && at.Unix() < min(now, lastSecond) {
 		return r.apply(at, scheduler.Tick{})
 	}
 	if now == never {
@@ -61,13 +77,15 @@ func (r *replay) step() error {
 
 	var instant []scheduler.Command
 	for len(r.running) > 0 && r.running[0].at == now {
-		instant = append(instant, scheduler.EndJob{ID: heap.Pop(&r.running).(end).job})
+		instant = append(instant, scheduler.EndJob{Actor: scheduler.Actor{Admin: true}, ID: heap.Pop(&r.running).(end).job})
 	}
 	for ; r.arrived < len(r.jobs) && r.jobs[r.arrived].Submit == now; r.arrived++ {
 		job := r.jobs[r.arrived]
+		spec := jobspecFor(r.processor, job.Processors, job.Asked)
+		spec.Queue = job.Queue
 		// A batch request's timeout runs only while the machine could never hold it.
 		instant = append(instant, scheduler.Submit{
-			ID: strconv.Itoa(r.arrived), Mode: scheduler.Batch, Ask: scheduler.AskFor(wholeNodes(job.Processors, job.Asked)),
+			Actor: scheduler.Actor{Name: job.Owner}, ID: strconv.Itoa(r.arrived), Mode: scheduler.Batch, Ask: scheduler.AskFor(spec),
 		})
 	}
 	return r.apply(time.Unix(now, 0), instant...)
@@ -75,23 +93,46 @@ func (r *replay) step() error {
 
 func (r *replay) apply(now time.Time, commands ...scheduler.Command) error {
 	_, errs, outcome := r.scheduler.ApplyAll(now, commands...)
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("at second %d: %w", now.Unix(), err)
-	}
-	granted := scheduler.KindOf(scheduler.Granted)
-	for _, event := range outcome.Events {
-		if event.Kind != granted {
+	for i, err := range errs {
+		if err == nil {
 			continue
 		}
-		i, err := strconv.Atoi(event.Request)
-		if err != nil {
-			return err
+		submit, ok := commands[i].(scheduler.Submit)
+		if !ok {
+			return fmt.Errorf("at second %d: %w", now.Unix(), err)
 		}
-		r.starts[i] = event.Time.Unix()
-		r.started++
-		heap.Push(&r.running, end{at: r.starts[i] + r.jobs[i].Run, job: event.Job})
+		r.refuse(submit.ID, err.Error())
+	}
+	for _, event := range outcome.Events {
+		switch event.Kind {
+		case granted:
+			i := indexOf(event.Request)
+			r.starts[i] = event.Time.Unix()
+			r.settled++
+			heap.Push(&r.running, end{at: r.starts[i] + r.jobs[i].Run, job: event.Job})
+		case failed, timedOut:
+			r.refuse(event.Request, event.Cause)
+		}
 	}
 	return nil
+}
+
+var (
+	granted  = scheduler.KindOf(scheduler.Granted)
+	failed   = scheduler.KindOf(scheduler.Failed)
+	timedOut = scheduler.KindOf(scheduler.TimedOut)
+)
+
+func indexOf(request string) int {
+	i, _ := strconv.Atoi(request) // step made it
+	return i
+}
+
+func (r *replay) refuse(request, why string) {
+	r.starts[indexOf(request)] = refused
+	r.settled++
+	r.refused++
+	r.firstRefusal = cmp.Or(r.firstRefusal, why)
 }
 
 // end is when one of the scheduler's jobs will be over.

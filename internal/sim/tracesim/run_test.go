@@ -121,14 +121,15 @@ func TestMachineShapeAndMatchPolicyLeaveFCFSAlone(t *testing.T) {
 	want := run(t, trace, cluster(t, 6), scheduler.FCFS).Replays
 	for _, name := range policy.Names() {
 		options := Options{Queues: allQueues[:1]}
-		if options.Policy, err = policy.Named(name); err != nil {
+		options.Site.Matching.Policy, err = policy.Named(name)
+		if err != nil {
 			t.Fatal(err)
 		}
 		got, err := Run(t.Context(), trace, mixed, options)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if diff := cmp.Diff(want, got.Replays, cmpopts.IgnoreUnexported(Replay{})); diff != "" {
+		if diff := cmp.Diff(want, got.Replays, cmpopts.IgnoreUnexported(Replay{}, Figures{})); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

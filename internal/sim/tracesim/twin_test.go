@@ -52,7 +52,8 @@ func countingReplay(jobs []swf.Job, nodes int64, backfill bool) []int64 {
 				starts[i], running = now, append(running, i)
 				continue
 			}
-			if left = append(left, i); len(left) == 1 {
+			left = append(left, i)
+			if len(left) == 1 {
 				shadow = never
 				for _, r := range running {
 					if at := starts[r] + jobs[r].Asked; freeAt(at) >= job.Processors {
@@ -101,7 +102,7 @@ func checkRandomTraces(t *testing.T, fault func(jobs []swf.Job, nodes int64) str
 // replayOn returns each job's start, and the start that it was promised on arrival.
 func replayOn(t *testing.T, jobs []swf.Job, nodes int64, queue scheduler.QueuePolicy) (starts, promises []int64) {
 	t.Helper()
-	r, err := newReplay(cluster(t, int(nodes)), jobs, queue, traverser.Options{Rules: traverser.Full})
+	r, err := newReplay(cluster(t, int(nodes)), jobs, scheduler.Config{Queue: queue, Matching: traverser.Options{Rules: traverser.Full}}, Node)
 	for err == nil && !r.done() {
 		err = r.step()
 		for i := len(promises); i < r.arrived; i++ {
