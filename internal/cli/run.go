@@ -48,6 +48,12 @@ func (s *Session) Run(ctx context.Context, o Run) error {
 	if err != nil {
 		return err
 	}
+	// The service would take the same id for a repeat, and two commands would share one job.
+	if o.ID != "" {
+		if _, err := s.client.Request(ctx, o.ID, 0, client.View{Brief: true}); err == nil {
+			return Invalidf("there is a request %q already, or was a few minutes ago; give another --id", o.ID)
+		}
+	}
 	submission := Submit{ID: o.ID, Priority: o.Priority, Timeout: cmp.Or(o.Timeout, new(time.Duration(timespan.Forever)))}.submission(spec)
 	submission.Lease = o.Lease
 	r, err := s.client.Submit(ctx, submission, client.View{Brief: true})
@@ -56,7 +62,7 @@ func (s *Session) Run(ctx context.Context, o Run) error {
 	} else if err != nil {
 		return o.blame(err)
 	}
-	s.bePatient()
+	s.bePatient(365 * 24 * time.Hour) // a place in the queue is worth any wait for the service
 	// From here on a signal is the command's business, and must not end the lease.
 	holding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l := &lease{client: s.client, id: r.ID, length: o.Lease, stale: make(chan struct{}, 1), news: make(chan *api.Request, 1)}

@@ -65,8 +65,8 @@ func Open(c Connection, format string, in io.Reader, out, log io.Writer) (*Sessi
 }
 
 // bePatient makes later calls outlast a restart or a failover.
-func (s *Session) bePatient() {
-	s.options.Patience = time.Minute
+func (s *Session) bePatient(patience time.Duration) {
+	s.options.Patience = patience
 	s.client.Close()
 	s.client, _ = client.New(s.options) // Open has checked the options
 }

@@ -40,7 +40,7 @@ func (s *Session) enqueue(ctx context.Context, o Submit, spec []byte) error {
 	}
 	idIsSpent := err == nil && o.ID != "" && endOf(r) != nil
 	if err == nil && o.Wait {
-		s.bePatient()
+		s.bePatient(time.Minute)
 		r, err = s.follow(ctx, r, o.Source)
 	}
 	if ctx.Err() != nil {
