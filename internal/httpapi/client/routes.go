@@ -107,6 +107,9 @@ func (f Filter) addTo(query url.Values) url.Values {
 	query.Set("queue", f.Queue)
 	query.Set("status", f.Status)
 	query.Set("node", f.Node)
+	if f != (Filter{}) {
+		query.Set("total", "false") // or each page would cost as much as the whole list
+	}
 	return query
 }
 

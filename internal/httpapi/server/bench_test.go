@@ -161,3 +161,28 @@ func BenchmarkQueue(b *testing.B) {
 	b.ReportMetric(submits[0].rate()/submits[1].rate(), "submit-100k/none")
 	b.ReportMetric(reads[1].p99()/reads[0].p99(), "read-100k/none")
 }
+
+// BenchmarkFilters asks for one page of 100,000 jobs, and of as many waiting requests, with each kind of filter.
+func BenchmarkFilters(b *testing.B) {
+	const many = 100_000
+	s := benchSite(b)
+	ask, err := scheduler.ParseAsk([]byte(benchJob), jobspec.Limits{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for i := 0; i < benchNodes*9+many && err == nil; i++ {
+		_, err = s.svc.Do(b.Context(), scheduler.Submit{Actor: scheduler.Actor{Name: fmt.Sprint("o", i%1000)}, ID: fmt.Sprint("r", i), Ask: ask})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, list := range []string{"jobs?brief=true", "jobs?brief=true&owner=o7", "jobs?brief=true&node=node7", "requests", "requests?owner=o7",
+		"requests?status=pending&total=false", "owners"} {
+		b.Run(list, func(b *testing.B) {
+			l := &load{site: s}
+			for b.Loop() {
+				l.call(http.StatusOK, "GET /v1/"+list, "")
+			}
+		})
+	}
+}

@@ -17,11 +17,13 @@ type filter struct {
 	owner, queue, status string
 	nodes                hostlist.List
 	named                map[graph.Vertex]bool // whether a node is among nodes, for those seen so far
+	counts               bool                  // a total is wanted, which takes a look at the whole list
 }
 
-// filter reads owner=, queue=, node= and status=, which is one of those given.
+// filter reads total=, owner=, queue=, node= and status=, which is one of those given.
 func (q *query) filter(statuses ...string) *filter {
 	f := &filter{owner: q.text("owner"), queue: q.text("queue"), status: q.text("status"), named: map[graph.Vertex]bool{}}
+	f.counts = q.flag("total", true)
 	if f.status != "" && !slices.Contains(statuses, f.status) {
 		q.fail("status", "one of "+strings.Join(statuses, ", "))
 	}
@@ -64,17 +66,23 @@ func (f *filter) passesJob(view *scheduler.View, j *scheduler.Job) bool {
 	return false
 }
 
+func (f *filter) passesRequest(r *scheduler.Request) bool {
+	if r.Held {
+		return f.passes(r.Owner, r.Queue, api.StatusHeld)
+	}
+	return f.passes(r.Owner, r.Queue, api.StatePending)
+}
+
 // scanStep is how many items a filter takes from a view at a time.
 const scanStep = 512
 
-func allJobs(view *scheduler.View) iter.Seq[*scheduler.Job] {
-	return scan(view.Jobs, func(j *scheduler.Job) int64 { return j.ID })
+func jobsAfter(view *scheduler.View, id int64) iter.Seq[*scheduler.Job] {
+	return scan(view.Jobs, id, func(j *scheduler.Job) int64 { return j.ID })
 }
 
-// scan yields all of a list that is read in pages.
-func scan[Item, Cursor any](pageAfter func(Cursor, int) []Item, cursorOf func(Item) Cursor) iter.Seq[Item] {
+// scan yields the rest of a list that is read in pages.
+func scan[Item, Cursor any](pageAfter func(Cursor, int) []Item, start Cursor, cursorOf func(Item) Cursor) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		var start Cursor
 		for page := pageAfter(start, scanStep); len(page) > 0; page = pageAfter(cursorOf(page[len(page)-1]), scanStep) {
 			for _, item := range page {
 				if !yield(item) {
@@ -85,21 +93,35 @@ func scan[Item, Cursor any](pageAfter func(Cursor, int) []Item, cursorOf func(It
 	}
 }
 
+// pick returns up to limit of the items that pass and are due. If it counts, it goes on to the end, for how many pass.
+func pick[Item any](items iter.Seq[Item], limit int, counts bool, passes, due func(Item) bool) (page []Item, total int) {
+	for item := range items {
+		if !passes(item) {
+			continue
+		}
+		total++
+		if len(page) < limit && due(item) {
+			page = append(page, item)
+		}
+		if len(page) == limit && !counts {
+			break
+		}
+	}
+	return page, total
+}
+
 // jobs returns up to limit of the jobs that pass and come after an id, and how many pass in all.
 func (f *filter) jobs(view *scheduler.View, after int64, limit int) (page []*scheduler.Job, total int) {
 	if f.passesAll() {
 		return view.Jobs(after, limit), view.Stats().Jobs
 	}
-	for j := range allJobs(view) {
-		if !f.passesJob(view, j) {
-			continue
-		}
-		total++
-		if j.ID > after && len(page) < limit {
-			page = append(page, j)
-		}
+	start := after
+	if f.counts {
+		start = 0
 	}
-	return page, total
+	return pick(jobsAfter(view, start), limit, f.counts,
+		func(j *scheduler.Job) bool { return f.passesJob(view, j) },
+		func(j *scheduler.Job) bool { return j.ID > after })
 }
 
 // requests is jobs for the requests that wait.
@@ -107,18 +129,11 @@ func (f *filter) requests(view *scheduler.View, after scheduler.Position, limit 
 	if f.passesAll() {
 		return view.Waiting(after, limit), view.Stats().Waiting
 	}
-	for r := range scan(view.Waiting, func(r *scheduler.Request) scheduler.Position { return r.Position }) {
-		status := api.StatePending
-		if r.Held {
-			status = api.StatusHeld
-		}
-		if !f.passes(r.Owner, r.Queue, status) {
-			continue
-		}
-		total++
-		if slices.Compare(r.Position[:], after[:]) > 0 && len(page) < limit {
-			page = append(page, r)
-		}
+	start := after
+	if f.counts {
+		start = scheduler.Position{}
 	}
-	return page, total
+	waiting := scan(view.Waiting, start, func(r *scheduler.Request) scheduler.Position { return r.Position })
+	return pick(waiting, limit, f.counts, f.passesRequest,
+		func(r *scheduler.Request) bool { return slices.Compare(r.Position[:], after[:]) > 0 })
 }

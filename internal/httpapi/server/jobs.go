@@ -96,7 +96,9 @@ func (s *Server) listJobs(c *call) error {
 	r.begin(c, http.StatusOK)
 	r.raw("{")
 	r.jobs(page)
-	r.number("total", int64(total))
+	if only.counts {
+		r.number("total", int64(total))
+	}
 	r.textIfAny("next", next)
 	r.raw("}")
 	r.end(c)

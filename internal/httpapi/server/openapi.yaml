@@ -55,6 +55,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/queue"
+        - $ref: "#/components/parameters/total"
         - {name: status, in: query, schema: {type: string, enum: [allocated, reserved, overdue]}}
         - {name: node, in: query, description: Only those on one of these nodes or workers., schema: {$ref: "#/components/schemas/Hosts"}}
         - $ref: "#/components/parameters/limit"
@@ -69,7 +70,7 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [jobs, total]
+                required: [jobs]
                 properties:
                   jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
                   total: {$ref: "#/components/schemas/Total"}
@@ -126,6 +127,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/queue"
+        - $ref: "#/components/parameters/total"
         - {name: status, in: query, description: "Only those that are held, or only the others.", schema: {type: string, enum: [pending, held]}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
@@ -137,7 +139,7 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [requests, total]
+                required: [requests]
                 properties:
                   requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
                   total: {$ref: "#/components/schemas/Total"}
@@ -783,6 +785,7 @@ components:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     owner: {name: owner, in: query, description: Only this owner's., schema: {type: string}}
+    total: {name: total, in: query, description: "If false, there is no total, and a filter looks no further than the page needs.", schema: {type: boolean, default: true}}
     queue: {name: queue, in: query, description: Only those of this queue., schema: {type: string}}
     since: {name: since, in: query, description: Only what had not ended before this Unix second., schema: {type: integer, format: int64, minimum: 0}}
     until: {name: until, in: query, description: Only what was submitted or down by this Unix second., schema: {type: integer, format: int64, minimum: 1}}

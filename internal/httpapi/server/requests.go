@@ -149,7 +149,9 @@ func (s *Server) listRequests(c *call) error {
 		}
 	}
 	r.raw("]")
-	r.number("total", int64(total))
+	if only.counts {
+		r.number("total", int64(total))
+	}
 	r.textIfAny("next", next)
 	r.raw("}")
 	r.end(c)

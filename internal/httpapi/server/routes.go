@@ -15,12 +15,12 @@ type route struct {
 // Every GET answers HEAD too.
 var routes = []route{
 	{method: "POST", pattern: "/v1/match", role: Submit, query: "op at format brief explain", handle: (*Server).match},
-	{method: "GET", pattern: "/v1/jobs", role: Read, query: "owner queue status node limit after format brief", handle: (*Server).listJobs},
+	{method: "GET", pattern: "/v1/jobs", role: Read, query: "owner queue status node total limit after format brief", handle: (*Server).listJobs},
 	{method: "GET", pattern: "/v1/jobs/{id}", role: Read, query: "format brief", handle: (*Server).getJob},
 	{method: "PATCH", pattern: "/v1/jobs/{id}", role: Submit, query: "format brief", handle: (*Server).changeJob},
 	{method: "DELETE", pattern: "/v1/jobs/{id}", role: Submit, handle: (*Server).endJob},
 
-	{method: "GET", pattern: "/v1/requests", role: Read, query: "owner queue status limit after", handle: (*Server).listRequests},
+	{method: "GET", pattern: "/v1/requests", role: Read, query: "owner queue status total limit after", handle: (*Server).listRequests},
 	{method: "PUT", pattern: "/v1/requests/{id}", role: Submit, query: "mode timeout priority group lease wait format brief explain", handle: (*Server).submit},
 	{method: "GET", pattern: "/v1/requests/{id}", role: Read, query: "wait format brief explain", handle: (*Server).getRequest},
 	{method: "PATCH", pattern: "/v1/requests/{id}", role: Submit, handle: (*Server).changeRequest},

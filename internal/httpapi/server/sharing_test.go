@@ -32,15 +32,16 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 	first.must(201, "POST /v1/match", coresIn("b", 2))
 	second.must(201, "POST /v1/match?op=allocate_orelse_reserve", wholeNodes(2, 60))
 	for query, want := range map[string]string{
-		"":                            "[1 2 3 4] of 4",
-		"owner=first":                 "[1 3] of 2",
-		"owner=first&queue=b":         "[3] of 1",
-		"queue=a":                     "[1 4] of 2",
-		"status=reserved":             "[4] of 1",
-		"node=node0":                  "[2 3 4] of 3",
-		"node=node0&limit=1&after=2":  "[3] of 3",
-		"node=node[1,7]&owner=second": "[4] of 1",
-		"owner=nobody":                "[] of 0",
+		"":                                 "[1 2 3 4] of 4",
+		"owner=first":                      "[1 3] of 2",
+		"owner=first&queue=b":              "[3] of 1",
+		"queue=a":                          "[1 4] of 2",
+		"status=reserved":                  "[4] of 1",
+		"node=node0":                       "[2 3 4] of 3",
+		"node=node0&limit=1&after=2":       "[3] of 3",
+		"node=node[1,7]&owner=second":      "[4] of 1",
+		"owner=second&after=2&total=false": "[4] of 0",
+		"owner=nobody":                     "[] of 0",
 	} {
 		list := fetch[api.JobList](admin, 200, "GET /v1/jobs?"+query, "")
 		var ids []int64
@@ -73,6 +74,7 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 	}
 	next := fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&limit=1", "").Next
 	same(t, "the next page", "y", fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&after="+next, "").Requests[0].ID)
+	same(t, "the next page, uncounted", "y", fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&total=false&after="+next, "").Requests[0].ID)
 	holds(t, "the refusal", admin.refused(api.CodeInvalid, "GET /v1/jobs?status=running", "").Detail, "allocated, reserved, overdue")
 	admin.refused(api.CodeInvalid, "GET /v1/jobs?node=n[", "")
 }
