@@ -24,6 +24,7 @@ import (
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store"
 	"github.com/slotwise/slotwise/internal/store/bolt"
+	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/traverser"
@@ -178,5 +179,20 @@ func TestFormat1OpensWhole(t *testing.T) {
 	f.match(4, 0, "")
 	if r := f.submit("one more", coresSpec(1)).Request; r.State != scheduler.Pending {
 		t.Errorf("on a full machine, got %+v", r)
+	}
+}
+
+func TestAStandbyStopsAtANewerFormat(t *testing.T) {
+	cluster := etcdtest.Start(t)
+	first := leader(t, start(t, "--etcd", cluster.Endpoint))
+	standby := start(t, "--etcd", cluster.Endpoint)
+	standby.awaitLog(t, "standing by", 1)
+	_, err := cluster.Client("", "").Put(t.Context(), "/slotwise/format", fmt.Sprint(store.Format+1))
+	check(t, err)
+	first.stop(t)
+	standby.awaitLog(t, "use a newer slotwise", 1)
+	<-standby.done
+	if status := standby.cmd.ProcessState.ExitCode(); status != 1 {
+		t.Errorf("the standby's exit status is %d, want 1", status)
 	}
 }
