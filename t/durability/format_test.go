@@ -20,6 +20,7 @@ import (
 
 	"github.com/slotwise/slotwise/data"
 	"github.com/slotwise/slotwise/graph/load"
+	ended "github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store"
@@ -38,6 +39,7 @@ func fixture(format int) string { return fmt.Sprintf("testdata/format%d.db.gz", 
 var (
 	fixtureTime = time.Unix(1_800_000_000, 0)
 	ann         = scheduler.Actor{Name: "ann"}
+	fairShare   = scheduler.Sharing{FairShare: &scheduler.FairShare{Period: time.Second}}
 )
 
 type fixtureService struct {
@@ -47,7 +49,7 @@ type fixtureService struct {
 	clock *service.FakeClock
 }
 
-func openFixture(t *testing.T, dir string) fixtureService {
+func openFixture(t *testing.T, dir string, sharing scheduler.Sharing) fixtureService {
 	g, err := load.Read(data.Tiny(), load.Options{})
 	check(t, err)
 	f := fixtureService{t: t, clock: service.NewFakeClock(fixtureTime)}
@@ -55,7 +57,8 @@ func openFixture(t *testing.T, dir string) fixtureService {
 	check(t, err)
 	t.Cleanup(func() { f.store.Close() })
 	f.Service, err = service.Open(service.Options{Graph: g, GraphGiven: true, Store: f.store, Clock: f.clock,
-		Config: scheduler.Config{Matching: traverser.Options{Rules: traverser.Full}, Workers: scheduler.WorkerConfig{Quiet: -1}}})
+		History: ended.Retention{Bytes: 4000}, // so that a few entries make a segment
+		Config:  scheduler.Config{Matching: traverser.Options{Rules: traverser.Full}, Workers: scheduler.WorkerConfig{Quiet: -1}, Sharing: sharing}})
 	check(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
@@ -85,9 +88,9 @@ func TestWriteFixture(t *testing.T) {
 		t.Skip("only with -write-fixture")
 	}
 	dir := t.TempDir()
-	f := openFixture(t, dir)
+	f := openFixture(t, dir, fairShare)
 	f.do(scheduler.Shrink{Targets: scheduler.Targets{Paths: []string{"/tiny0/rack0/node1/socket1"}}})
-	f.do(scheduler.ChangeResources{Targets: scheduler.Targets{Paths: []string{"/tiny0/rack0/node1"}}, Down: new(true), Properties: map[string]*string{"fan": new("broken")}})
+	f.do(scheduler.ChangeResources{Targets: scheduler.Targets{Paths: []string{"/tiny0/rack0/node1"}}, Down: new(true), Reason: "fan", Properties: map[string]*string{"fan": new("broken")}})
 	f.match(4, 0, "live")
 	f.do(scheduler.EndJob{Actor: ann, ID: f.match(1, 0, "spent").Job.ID})
 	f.match(2, fixtureTime.Unix()+3600, "")
@@ -99,6 +102,18 @@ func TestWriteFixture(t *testing.T) {
 	f.do(scheduler.RegisterWorker{Actor: ann, ID: "w1", Total: slots.Profile{slots.CPUMilli: 4000}, DefaultSlots: 4, Place: map[string]string{"rack": "r1"}})
 	f.submit("slot", `{"job": "count", "profile": {"cpu_milli": 500}}`)
 	f.do(scheduler.StartDataflow{Actor: ann, ID: "flow", Digest: "flow", Slots: []scheduler.DataflowSlot{{Group: "g", Tasks: []string{"map#0"}, Load: 1}}})
+
+	// From format 2 on.
+	f.do(scheduler.ChangeJob{Actor: ann, ID: 1, End: fixtureTime.Unix() + 900})
+	core := scheduler.Targets{Paths: []string{"/tiny0/rack0/node0/socket0/core0"}}
+	f.do(scheduler.ChangeResources{Targets: core, Down: new(true), Reason: "test"})
+	f.do(scheduler.ChangeResources{Targets: core, Down: new(false)})
+	f.do(scheduler.ChangeResources{Targets: core, Down: new(true), Reason: "firmware", From: fixtureTime.Unix() + 7200, Until: fixtureTime.Unix() + 9000})
+	for range 3 {
+		job := f.match(1, 0, "").Job
+		f.clock.Advance(time.Second)
+		f.do(scheduler.EndJob{Actor: ann, ID: job.ID})
+	}
 	check(t, errors.Join(f.Close(), f.store.Close()))
 
 	file, err := os.OpenFile(fixture(store.Format), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -128,14 +143,15 @@ func describe(s *scheduler.Scheduler) (lines []string) {
 	return lines
 }
 
-func TestFormat1OpensWhole(t *testing.T) {
-	packed, err := gzip.NewReader(bytes.NewReader(read(t, fixture(1))))
+// unpack opens a copy of a fixture, which has just the given kinds of record.
+func unpack(t *testing.T, format int, sharing scheduler.Sharing, wantKinds string) fixtureService {
+	packed, err := gzip.NewReader(bytes.NewReader(read(t, fixture(format))))
 	check(t, err)
 	content, err := io.ReadAll(packed)
 	check(t, err)
 	dir := t.TempDir()
 	check(t, os.WriteFile(storeFile(dir), content, 0o600))
-	f := openFixture(t, dir)
+	f := openFixture(t, dir, sharing)
 
 	var kinds []string
 	check(t, f.store.Load(func(key string, _ []byte) error {
@@ -143,9 +159,58 @@ func TestFormat1OpensWhole(t *testing.T) {
 		kinds = append(kinds, kind)
 		return nil
 	}))
-	if diff := cmp.Diff(strings.Fields("counters dataflow graph job key origin request vertex worker"), slices.Compact(kinds)); diff != "" {
+	if diff := cmp.Diff(strings.Fields(wantKinds), slices.Compact(kinds)); diff != "" {
 		t.Errorf("kinds of record (-want +got):\n%s", diff)
 	}
+	return f
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	f := unpack(t, 1, scheduler.Sharing{}, "counters dataflow graph job key origin request vertex worker")
+	f.checkFormat1State(9)
+	if got := f.store.Format(); got != store.Format {
+		t.Errorf("after a change, the format is %d", got)
+	}
+}
+
+func TestFormat2OpensWhole(t *testing.T) {
+	f := unpack(t, 2, fairShare, "amendment counters dataflow drain edit graph job key label origin past request use vertex worker")
+	log, view, err := f.History(t.Context())
+	check(t, err)
+	entries, _, err := log.List(t.Context(), view.Now(), ended.Filter{}, ended.Page{Limit: 100})
+	check(t, err)
+	at := func(unix int64) int64 { return max(unix-fixtureTime.Unix(), 0) }
+	got := []string{fmt.Sprint("job 1 ends at ", at(view.Job(1).End))}
+	for _, d := range view.Drains() {
+		got = append(got, fmt.Sprintf("%s%v is drained for %q, %d to %d", d.Hosts, d.Paths, d.Reason, at(d.From), at(d.Until)))
+	}
+	for _, e := range entries {
+		if j := e.Job; j != nil {
+			got = append(got, fmt.Sprintf("job %d of %s had %v of %s, %d to %d: %s", j.ID, j.Owner, j.Totals, j.Nodes, at(j.Start), at(e.Ended), j.State))
+		} else {
+			got = append(got, fmt.Sprintf("%v was drained for %q", e.Drain.Paths, e.Drain.Reason))
+		}
+	}
+	want := []string{
+		"job 1 ends at 900",
+		`node1[] is drained for "fan", 0 to 0`,
+		`[/tiny0/rack0/node0/socket0/core0] is drained for "firmware", 7200 to 9000`,
+		"job 2 of ann had map[core:1 node:1] of node0, 0 to 0: released",
+		`[/tiny0/rack0/node0/socket0/core0] was drained for "test"`,
+		"job 9 of ann had map[core:1 node:1] of node0, 0 to 1: released",
+		"job 10 of ann had map[core:1 node:1] of node0, 1 to 2: released",
+		"job 11 of ann had map[core:1 node:1] of node0, 2 to 3: released",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the state (-want +got):\n%s", diff)
+	}
+	f.do(scheduler.EndWindow{ID: view.Drains()[1].ID})
+	f.checkFormat1State(12)
+}
+
+// checkFormat1State checks what every fixture has, and that the service goes on from it.
+func (f fixtureService) checkFormat1State(nextJob int64) {
+	t := f.t
 	want := []string{
 		`job 1 of ann "": allocated from +0, bounded true`,
 		`job 3 of ann "": reserved from +3600, bounded true`,
@@ -173,8 +238,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 	// With the node up, 54 cores are left of 72, and the jobs hold 10 of them.
 	f.do(scheduler.ChangeResources{Targets: scheduler.Targets{Paths: []string{"/tiny0/rack0/node1"}}, Down: new(false)})
-	if r := f.submit("waiting", coresSpec(40)).Request; r.State != scheduler.Granted || r.Jobs[0].ID != 9 {
-		t.Errorf("once the node is up, got %+v; want job 9", r)
+	if r := f.submit("waiting", coresSpec(40)).Request; r.State != scheduler.Granted || r.Jobs[0].ID != nextJob {
+		t.Errorf("once the node is up, got %+v; want job %d", r, nextJob)
 	}
 	f.match(4, 0, "")
 	if r := f.submit("one more", coresSpec(1)).Request; r.State != scheduler.Pending {

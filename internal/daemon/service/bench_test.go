@@ -66,7 +66,7 @@ func BenchmarkMatchAndRelease(b *testing.B) {
 
 // BenchmarkRestart shows that the time to start follows what is live, and not what has been.
 func BenchmarkRestart(b *testing.B) {
-	for _, c := range []struct{ ended, waiting int }{{0, 1000}, {100_000, 1000}, {0, 10_000}, {0, 100_000}} {
+	for _, c := range []struct{ ended, waiting int }{{0, 1000}, {100_000, 1000}, {1_000_999, 1000}, {0, 10_000}, {0, 100_000}} {
 		b.Run(fmt.Sprintf("ended=%d/waiting=%d", c.ended, c.waiting), func(b *testing.B) {
 			dir := b.TempDir()
 			disk := openFolder(b, dir)
@@ -83,6 +83,7 @@ func BenchmarkRestart(b *testing.B) {
 			s.Close()
 			disk.Close()
 			g := tiny(b)
+			b.ReportAllocs()
 			for b.Loop() {
 				disk := openFolder(b, dir)
 				s, err := Open(Options{Store: disk, Graph: g, Config: s.options.Config})
