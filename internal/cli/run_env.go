@@ -33,8 +33,8 @@ func (s *Session) commandFor(ctx context.Context, o Run, job *api.Job) (launch.C
 			s.warnUnbound(unnumbered)
 		} else {
 			c.CPUs = s.cpusOf(cores)
-			// An empty list hides all GPUs. CUDA would otherwise number them by speed.
-			c.Env = []string{"CUDA_DEVICE_ORDER=PCI_BUS_ID", "CUDA_VISIBLE_DEVICES=" + commas(gpus), "ROCR_VISIBLE_DEVICES=" + commas(gpus)}
+			// An empty list hides all GPUs. CUDA would otherwise number them by speed. HIP reads this list too.
+			c.Env = []string{"CUDA_DEVICE_ORDER=PCI_BUS_ID", "CUDA_VISIBLE_DEVICES=" + commas(gpus)}
 		}
 	}
 	var end string

@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/slotwise/slotwise/internal/daemon/config"
-	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
-	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
 // A reloadable is some settings that can change while the server runs.
@@ -118,47 +115,4 @@ func (n *node) prepareCertificate(next *config.Config) (apply func(), err error)
 		return nil, fmt.Errorf("certificate %q with key %q: %w", next.TLSCert, next.TLSKey, err)
 	}
 	return func() { n.certificate.Store(&pair) }, nil
-}
-
-func (n *node) prepareSharing(next *config.Config) (apply func(), err error) {
-	if n.config.Flux.On { // the bridge opens its services itself, with the instance's queues
-		return func() {}, nil
-	}
-	sharing := next.Scheduler.Sharing
-	return func() {
-		n.sharingMu.Lock()
-		n.sharing = sharing
-		svc := n.leading.Load()
-		n.sharingMu.Unlock()
-		if svc != nil {
-			reconfigure(svc, sharing)
-		}
-	}, sharing.Check()
-}
-
-// reconfigure keeps trying while the service is overloaded or its store fails. If it ends, the next has the settings.
-func reconfigure(svc *service.Service, sharing scheduler.Sharing) {
-	for {
-		_, err := svc.Do(context.Background(), scheduler.Reconfigure{Sharing: sharing})
-		if !errors.Is(err, service.ErrOverloaded) && !errors.Is(err, service.ErrUnavailable) {
-			return
-		}
-		select {
-		case <-svc.Done():
-			return
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
-// open starts a service with the settings as they were last reloaded, and has it lead.
-func (n *node) open(options service.Options) (*service.Service, error) {
-	n.sharingMu.Lock()
-	defer n.sharingMu.Unlock()
-	options.Config.Sharing = n.sharing
-	svc, err := service.Open(options)
-	if err == nil {
-		n.leading.Store(svc)
-	}
-	return svc, err
 }

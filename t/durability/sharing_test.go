@@ -94,7 +94,7 @@ func (s *server) useOf(t *testing.T, name string) float64 {
 // shown returns all that users can see, but for what follows the clock.
 func (s *server) shown(t *testing.T) string {
 	all := map[string]any{}
-	for _, list := range []string{"jobs", "requests", "queues", "owners", "drains"} {
+	for _, list := range []string{"jobs", "requests", "queues", "owners", "drains", "history"} {
 		answer := s.get(t, "/v1/"+list)
 		items, _ := answer[list].([]any)
 		for _, item := range items {
@@ -143,7 +143,7 @@ func TestSharingSurvivesAKillAndARestore(t *testing.T) {
 	s := start(t, "--config", settings, "--data", data)
 	share(t, settings, s)
 	want := s.shown(t)
-	for _, words := range []string{`"preempt_at"`, `"over_quota"`, `"held": true`, `"firmware"`, `"fan"`, `"share": 0.75`} {
+	for _, words := range []string{`"preempt_at"`, `"over_quota"`, `"held": true`, `"firmware"`, `"fan"`, `"done"`, `"share": 0.75`} {
 		if !strings.Contains(want, words) {
 			t.Fatalf("there is no %s to survive in:\n%s", words, want)
 		}
@@ -182,4 +182,21 @@ func TestALeaseOutlastsAnOutage(t *testing.T) {
 		t.Fatalf("after the outage the request is %s: %s", r.State, r.Cause)
 	}
 	eventually(t, "the end of the lease", func() bool { return len(s.jobs(t)) == 0 })
+}
+
+func TestMisspeltSharingIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	settings := settingsFile(t, sharingSettings)
+	s := start(t, "--memory", "--config", settings)
+	if log := s.log.String(); strings.Contains(log, "WARN") {
+		t.Fatal("sound settings get a warning")
+	}
+	check(t, os.WriteFile(settings, []byte(sharingSettings+"  - {name: q, requires: [fats, ^slow], max: {cores: 4, gpu: 1}, owners: [first, secnod]}"), 0o600))
+	s.signal(syscall.SIGHUP)
+	s.awaitLog(t, "the settings were reloaded", 1)
+	for words, want := range map[string]int{"WARN": 3, "fats": 1, "cores": 1, "owners=[secnod]": 1} {
+		if got := strings.Count(s.log.String(), words); got != want {
+			t.Errorf("the log has %q %d times, want %d", words, got, want)
+		}
+	}
 }

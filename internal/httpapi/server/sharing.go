@@ -43,8 +43,7 @@ func (s *Server) listOwners(c *call) error {
 		return c.query.err
 	}
 	var owners []*scheduler.Owner
-	var fair bool
-	if err := c.read(func(view *scheduler.View) { owners, fair = view.Owners(), view.Sharing().FairShare != nil }); err != nil {
+	if err := c.read(func(view *scheduler.View) { owners = view.Owners() }); err != nil {
 		return err
 	}
 	// A cursor is a name after a mark, as a service without tokens has an owner with no name.
@@ -55,7 +54,7 @@ func (s *Server) listOwners(c *call) error {
 		limits := cmp.Or(o.Limits, &scheduler.OwnerConfig{})
 		list.Owners[i] = api.Owner{Name: o.Name, Jobs: o.Jobs, Waiting: o.Waiting, Held: o.Held, Max: limits.Max,
 			MaxRunning: limits.MaxRunning, MaxWaiting: limits.MaxWaiting, MaxPriority: limits.MaxPriority, MaxAhead: wholeSeconds(limits.MaxAhead)}
-		if fair {
+		if o.Share > 0 { // it has been weighed
 			list.Owners[i].Share, list.Owners[i].Use = &o.Share, &o.Use
 		}
 	}
