@@ -3,7 +3,7 @@ package slots
 // Strategy decides one allocation round: which demands get a slot now, which wait for a worker that
 // is on its way, and which workers to start and release.
 //
-// Decide is a pure function. It is given the demands oldest first, changes neither argument, keeps
+// Decide is a pure function. It is given the demands by priority, then oldest first, changes neither argument, keeps
 // no reference to them, and answers equal inputs equally. The service checks each decision against
 // capacity, limits and hard rules before it applies any of it.
 type Strategy interface {
@@ -84,7 +84,7 @@ type Worker struct {
 	Place map[string]string
 	Slots []HeldSlot
 	// ClaimedBy is the id of a demand that has waited long, or empty. The worker then takes only that
-	// demand, those that must be placed with it, and older ones; none, if the round lacks that demand.
+	// demand, those that must be placed with it, and earlier ones; none, if the round lacks that demand.
 	ClaimedBy string
 }
 
@@ -115,6 +115,11 @@ type Demand struct {
 	Bulk string
 	// NoNewWorkers means now or never: the demand is not pencilled, and starts no worker.
 	NoNewWorkers bool
+	// Priority is the request's; the higher goes first.
+	Priority int
+	// AssumePlace lets the demand wait for a pending or new worker although a hard rule above
+	// [LevelWorker] binds it. The worker's place is not known yet, and may meet the rule.
+	AssumePlace bool
 }
 
 // Decision is a [Strategy]'s answer. A demand appears in at most one of its lists; one that appears

@@ -25,6 +25,8 @@ type DataflowSlot struct {
 	// Set by the scheduler: its present request, and how often it has been asked for.
 	Request  string `json:"request"`
 	Attempts int    `json:"attempts"`
+	// Added says that its request came with a resize, so that the job can run without it.
+	Added bool `json:"added,omitzero"`
 }
 
 // Dataflow is a job whose slots the service keeps placed: when a worker is lost, it asks again
@@ -70,35 +72,58 @@ func (c StartDataflow) apply(s *Scheduler, out *Outcome) error {
 		out.Dataflow, out.Repeated = &Dataflow{ID: c.ID}, true
 		return nil
 	}
-	if len(c.Slots) == 0 || c.Timeout < 0 {
-		return failf(Invalid, "a dataflow needs at least one slot, and a timeout that is not negative")
-	} else if len(c.Slots) > maxDataflowSlots {
-		return failf(Invalid, "the job needs %d slots, over the limit of %d for one dataflow", len(c.Slots), maxDataflowSlots)
-	} else if len(c.Slots) > s.config.MaxWaiting-s.waiting {
-		return failf(QueueFull, "%d slots would take the queue over its limit of %d waiting requests", len(c.Slots), s.config.MaxWaiting)
+	if c.Timeout < 0 {
+		return failf(Invalid, "the timeout cannot be negative")
+	}
+	if err := s.checkDataflowSize(c.Actor.Name, len(c.Slots), len(c.Slots)); err != nil {
+		return err
 	}
 	d := &dataflow{id: c.ID, index: map[string]int{},
 		stored: dataflowJSON{Owner: c.Actor.Name, Digest: c.Digest, Timeout: c.Timeout.Milliseconds(), Slots: slices.Clone(c.Slots)}}
-	asks := make([]*Ask, len(c.Slots))
-	for i, slot := range c.Slots {
-		var err error
-		if i > 0 && slot.asksLike(c.Slots[i-1]) {
-			asks[i] = asks[i-1]
-		} else {
-			asks[i], err = d.askFor(slot)
-		}
-		if err != nil {
-			return failf(Invalid, "slot %d, of group %q: %w", i, slot.Group, err)
-		}
+	asks, err := d.asksFor(c.Slots)
+	if err != nil {
+		return err
 	}
 	s.dataflows[c.ID] = d
 	s.emit(Event{Kind: DataflowCreated, Dataflow: c.ID, Owner: c.Actor.Name})
+	d.stored.Created = s.counters.Event
 	for i, ask := range asks {
 		d.stored.Slots[i].Attempts = 0
 		s.askForSlot(d, i, ask)
 	}
 	out.Dataflow = &Dataflow{ID: c.ID}
 	return nil
+}
+
+// checkDataflowSize admits a dataflow of so many slots, of which some are to be asked for.
+func (s *Scheduler) checkDataflowSize(owner string, size, asked int) error {
+	switch o := s.limitsOf(owner); {
+	case size == 0:
+		return failf(Invalid, "a dataflow needs at least one slot")
+	case size > maxDataflowSlots:
+		return failf(Invalid, "the job needs %d slots, over the limit of %d for one dataflow", size, maxDataflowSlots)
+	case asked > max(s.config.MaxWaiting-s.waiting, 0):
+		return failf(QueueFull, "%d slots would take the queue over its limit of %d waiting requests", asked, s.config.MaxWaiting)
+	case o != nil && o.MaxWaiting > 0 && asked > max(o.MaxWaiting-s.waitingOf[owner], 0):
+		return failf(OverLimit, "%d slots would take owner %q over its limit of %d waiting requests", asked, owner, o.MaxWaiting)
+	}
+	return nil
+}
+
+func (d *dataflow) asksFor(list []DataflowSlot) ([]*Ask, error) {
+	asks := make([]*Ask, len(list))
+	for i, slot := range list {
+		var err error
+		if i > 0 && slot.asksLike(list[i-1]) {
+			asks[i] = asks[i-1]
+		} else {
+			asks[i], err = d.askFor(slot)
+		}
+		if err != nil {
+			return nil, failf(Invalid, "slot %d, of group %q: %w", i, slot.Group, err)
+		}
+	}
+	return asks, nil
 }
 
 func (slot DataflowSlot) asksLike(other DataflowSlot) bool {
@@ -129,6 +154,10 @@ func (s *Scheduler) askForSlot(d *dataflow, index int, ask *Ask) {
 	s.touch(d)
 	r := &request{id: slot.Request, owner: d.stored.Owner, mode: Queued, timeout: time.Duration(d.stored.Timeout) * time.Millisecond,
 		digest: ask.digest, ask: ask, dataflow: d}
+	if slot.Added {
+		r.timeout = NoTimeout
+	}
+	s.watchForDeadlock(s.now.Add(s.config.Workers.ClaimAfter))
 	if err := s.submit(r, nil); err != nil {
 		s.failDataflow(d, err.Error())
 	}
@@ -137,6 +166,7 @@ func (s *Scheduler) askForSlot(d *dataflow, index int, ask *Ask) {
 // replaceSlot asks again for a slot that was lost with a worker, preferably on the same node.
 func (s *Scheduler) replaceSlot(d *dataflow, request string, lost *Worker) {
 	index := d.index[request]
+	d.stored.Slots[index].Added = false
 	slot := d.stored.Slots[index]
 	slot.Preferred = []string{lost.ID}
 	if lost.Place[slots.LevelNode] != "" {
@@ -186,12 +216,17 @@ type EndDataflow struct {
 	ID    string
 }
 
-func (c EndDataflow) apply(s *Scheduler, _ *Outcome) error {
-	d := s.dataflows[c.ID]
+func (s *Scheduler) dataflowFor(actor Actor, id string) (*dataflow, error) {
+	d := s.dataflows[id]
 	if d == nil {
-		return failf(NotFound, "there is no dataflow %q", c.ID)
+		return nil, failf(NotFound, "there is no dataflow %q", id)
 	}
-	if err := c.Actor.mayChange(d.stored.Owner, fmt.Sprintf("dataflow %q", c.ID)); err != nil {
+	return d, actor.mayChange(d.stored.Owner, fmt.Sprintf("dataflow %q", id))
+}
+
+func (c EndDataflow) apply(s *Scheduler, _ *Outcome) error {
+	d, err := s.dataflowFor(c.Actor, c.ID)
+	if err != nil {
 		return err
 	}
 	s.forgetDataflow(d)

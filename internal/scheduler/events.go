@@ -33,6 +33,7 @@ const (
 	StrategyRefused Kind = "strategy_refused" // a plugged-in strategy broke a rule, so nothing was done
 
 	DataflowCreated Kind = "dataflow_created"
+	DataflowChanged Kind = "dataflow_changed" // it was resized
 	DataflowEnded   Kind = "dataflow_ended"
 )
 
@@ -50,6 +51,7 @@ type Event struct {
 	Request    string
 	Worker     string
 	WorkerType string // if the service started the worker
+	Hosts      string // a hostlist, if the worker is booked on the machine
 	Dataflow   string
 	Cause      string
 }

@@ -190,12 +190,3 @@ func (s *Scheduler) holderOf(id int64) string {
 	}
 	return fmt.Sprintf("booked by job %d", id)
 }
-
-// ExplainWorkers says what the workers lack for the first slot of an ask that fits on none of them.
-// It returns "" if each would fit alone, and for jobspecs.
-func (s *Scheduler) ExplainWorkers(ask *Ask) string {
-	if !ask.onWorkers {
-		return ""
-	}
-	return s.fleet.Lack(ask.workerMembers(), ask.bulk)
-}

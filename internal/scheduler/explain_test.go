@@ -30,7 +30,7 @@ func TestAnExplanationNamesTheQueueAndNoImaginaryTime(t *testing.T) {
 
 func TestWhatWorkersLackIsExplained(t *testing.T) {
 	r := withWorkers(t, WorkerConfig{})
-	r.same("no worker is registered and unblocked", r.ExplainWorkers(r.ask(profile(1))))
+	r.same("no worker is registered and unblocked", r.lack(profile(1)))
 	r.register("big", 10)
 	r.do(RegisterWorker{ID: "gpus", Total: slots.Profile{slots.CPUMilli: 2, "gpu": 1}, DefaultSlots: 1})
 	r.submit("a", profile(6))
@@ -47,6 +47,6 @@ func TestWhatWorkersLackIsExplained(t *testing.T) {
 		`{"bulk": [` + profile(1) + `, {"profiles": [{"fpga": 1}, {"disk": 4}]}]}`: `bulk[1]: it needs "fpga", which no worker has; ` +
 			`or it needs disk=4, and the most free is 3, on worker "disks"`,
 	} {
-		r.same(want, r.ExplainWorkers(r.ask(ask)))
+		r.same(want, r.lack(ask))
 	}
 }

@@ -57,18 +57,22 @@ func (h fleetHost) Fail(r *fleet.Request, cause string) {
 	h.s.failTicket(h.s.waitingTickets[r.ID], cause)
 }
 
-// Lose ends the requests that a slot was granted to, and asks again for those of dataflows.
 func (h fleetHost) Lose(slot *fleet.Slot, from *Worker, cause string) {
-	j := h.s.jobs[slot.Job]
+	h.s.loseSlot(slot, from, cause)
+}
+
+// loseSlot ends the requests that a slot was granted to, and asks again for those of dataflows.
+func (s *Scheduler) loseSlot(slot *fleet.Slot, from *Worker, cause string) {
+	j := s.jobs[slot.Job]
 	if j == nil {
 		return // it went with another slot of its bulk
 	}
 	for _, r := range slices.Clone(j.ticket.sharers) {
 		d := r.dataflow
 		r.dataflow = nil
-		h.s.finish(r, Lost, cause)
+		s.finish(r, Lost, cause)
 		if d != nil {
-			h.s.replaceSlot(d, r.id, from)
+			s.replaceSlot(d, r.id, from)
 		}
 	}
 }
@@ -80,8 +84,11 @@ func (h fleetHost) Announce(change fleet.Change, w *Worker, cause string) {
 	case change == fleet.Lost || change == fleet.Removed && (cause != "" || len(w.Jobs) > 0):
 		h.s.rememberLost(w, cmp.Or(cause, "it was removed"))
 	}
+	if needsBooking(w) || h.s.bookings.byWorker[w.ID] != nil {
+		h.s.noteBookedWorker(change, w)
+	}
 	h.s.touch(workerRecord(w.ID))
-	h.s.emit(Event{Kind: Kind(change), Worker: w.ID, WorkerType: w.Type, Owner: w.Owner, Cause: cause})
+	h.s.emit(Event{Kind: Kind(change), Worker: w.ID, WorkerType: w.Type, Hosts: w.Hosts, Owner: w.Owner, Cause: cause})
 }
 
 func (h fleetHost) Touch(worker string, store bool) { h.s.journal.note(workerRecord(worker), store) }
@@ -92,7 +99,7 @@ func (h fleetHost) Refused(cause string) { h.s.emit(Event{Kind: StrategyRefused,
 func demandOf(t *ticket) *fleet.Request {
 	first := t.sharers[0]
 	t.demand = &fleet.Request{ID: t.sequence, Owner: first.owner, Job: t.ask.job, Members: t.ask.workerMembers(), Digest: t.ask.digest,
-		Bulk: t.ask.bulk, Priority: t.priority, Submitted: first.submitted, Queued: first.mode == Queued, Immediate: first.mode == Immediate}
+		Bulk: t.ask.bulk, Priority: t.priority, Held: t.held, Submitted: first.submitted, Queued: first.mode == Queued, Immediate: first.mode == Immediate}
 	countTasks(t)
 	return t.demand
 }

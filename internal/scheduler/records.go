@@ -86,6 +86,7 @@ type requestJSON struct {
 	Dataflow      string  `json:"dataflow,omitzero"`
 	Held          bool    `json:"held,omitzero"`
 	Queue         string  `json:"queue,omitzero"`
+	Worker        string  `json:"worker,omitzero"` // whose booking it is
 }
 
 type workerJSON struct {
@@ -98,12 +99,14 @@ type workerJSON struct {
 	Place        map[string]string `json:"place,omitzero"`
 	Sequence     int64             `json:"sequence"`
 	IdleSince    int64             `json:"idle_since_ms,omitzero"`
+	Hosts        string            `json:"hosts,omitzero"`
 }
 
 type dataflowJSON struct {
 	Owner   string         `json:"owner,omitzero"`
 	Digest  string         `json:"digest"`
 	Timeout int64          `json:"timeout_ms,omitzero"`
+	Created int64          `json:"created,omitzero"` // the id of its event, which tells its age
 	Failure string         `json:"failure,omitzero"`
 	Expiry  int64          `json:"expiry_ms,omitzero"` // once it has failed
 	Slots   []DataflowSlot `json:"slots"`
@@ -268,7 +271,7 @@ func (r *request) change(*Scheduler) store.Change {
 		return store.Change{Key: requestPrefix + r.id}
 	}
 	stored := requestJSON{Owner: r.owner, Group: r.group, Mode: r.mode, Priority: r.priority, Timeout: r.timeout.Milliseconds(),
-		Lease: r.lease.Milliseconds(), Digest: r.digest, Binding: r.binding, Sequence: r.sequence, Submitted: millis(r.submitted), State: r.state, Cause: r.cause}
+		Lease: r.lease.Milliseconds(), Digest: r.digest, Binding: r.binding, Sequence: r.sequence, Submitted: millis(r.submitted), State: r.state, Cause: r.cause, Worker: r.worker}
 	if c := r.ticket; c == nil {
 		stored.Expiry = r.timer.At()
 	} else {
@@ -292,7 +295,7 @@ func (id workerRecord) change(s *Scheduler) store.Change {
 	if w == nil {
 		return store.Change{Key: key}
 	}
-	return put(key, &workerJSON{w.Owner, w.Type, w.State, w.Blocked, w.Total, w.DefaultSlots, w.Place, w.Sequence, millis(w.IdleSince)})
+	return put(key, &workerJSON{w.Owner, w.Type, w.State, w.Blocked, w.Total, w.DefaultSlots, w.Place, w.Sequence, millis(w.IdleSince), w.Hosts})
 }
 
 func (d *dataflow) change(*Scheduler) store.Change {

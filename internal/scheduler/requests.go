@@ -108,6 +108,7 @@ type request struct {
 	sequence         int64
 	submitted        time.Time
 	dataflow         *dataflow // takes it back after a loss
+	worker           string    // whose booking it is
 
 	state   State
 	cause   string
@@ -141,7 +142,7 @@ func (r *request) describe() *Request {
 	view.Ask, view.Held = r.ask, t.held
 	view.Position = Position{1, t.rank[0], t.rank[1], r.sequence}
 	if t.demand != nil {
-		view.Position, view.Reason = Position{2, 0, t.sequence, r.sequence}, string(t.demand.Reason())
+		view.Position, view.Reason = Position{2, -int64(t.priority), t.sequence, r.sequence}, string(t.demand.Reason())
 	}
 	if t.held {
 		view.Reason = ReasonHeld
@@ -170,6 +171,7 @@ func (s *Scheduler) enter(r *request, state State, cause string) {
 		s.countWaiting(r, -1)
 	}
 	r.state, r.cause = state, cause
+	s.bookings.outdate(r.worker)
 	s.timers.Stop(&r.timer)
 	s.touch(r)
 	e := Event{Kind: KindOf(state), Request: r.id, Owner: r.owner, Cause: cause}

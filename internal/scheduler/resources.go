@@ -124,6 +124,7 @@ func (s *Scheduler) machineChanged() {
 	s.queue.Changed()
 	s.batch.outdate()
 	s.findStranded()
+	s.fleet.FollowDrains()
 }
 
 // Grow merges a JGF document into the machine, as the REPL's attach does.

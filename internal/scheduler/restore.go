@@ -143,6 +143,8 @@ func Restore(load func(visit func(key string, value []byte) error) error, config
 			s.expireKey(key, time.UnixMilli(c.keys[name].Expiry))
 		}
 	}
+	s.fleet.FollowDrains()
+	s.restoreBookings(&c)
 	s.flush() // all of that is stored already
 	// What follows is new, and is stored with the first command.
 	s.startClocks(&c)
@@ -158,7 +160,7 @@ func (s *Scheduler) restoreWorkers(stored map[string]*workerJSON, now time.Time)
 	for _, id := range ids {
 		r := stored[id]
 		s.fleet.RestoreWorker(&Worker{ID: id, Owner: r.Owner, Sequence: r.Sequence, Type: r.Type, State: r.State, Blocked: r.Blocked,
-			Total: r.Total, DefaultSlots: r.DefaultSlots, Place: r.Place, IdleSince: fromMillis(r.IdleSince)}, now)
+			Total: r.Total, DefaultSlots: r.DefaultSlots, Place: r.Place, IdleSince: fromMillis(r.IdleSince), Hosts: r.Hosts}, now)
 	}
 }
 

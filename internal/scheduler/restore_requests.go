@@ -29,6 +29,7 @@ func (s *Scheduler) restoreDataflows(c *contents) {
 		if stored.Failure != "" {
 			s.expireDataflow(d)
 		}
+		s.watchForDeadlock(s.resumed.Add(s.config.Workers.ClaimAfter))
 	}
 }
 
@@ -93,7 +94,7 @@ func (s *Scheduler) onWorker(job int64) bool { return s.jobs[job] != nil && s.jo
 func (s *Scheduler) restoreRequest(id string, stored *requestJSON) *request {
 	r := &request{id: id, owner: stored.Owner, group: stored.Group, mode: stored.Mode, priority: stored.Priority,
 		timeout: time.Duration(stored.Timeout) * time.Millisecond, digest: stored.Digest, binding: stored.Binding, sequence: stored.Sequence,
-		submitted: time.UnixMilli(stored.Submitted), state: stored.State, cause: stored.Cause, dataflow: s.dataflows[stored.Dataflow]}
+		submitted: time.UnixMilli(stored.Submitted), state: stored.State, cause: stored.Cause, dataflow: s.dataflows[stored.Dataflow], worker: stored.Worker}
 	if stored.Timeout == NoTimeout.Milliseconds() {
 		r.timeout = NoTimeout
 	}

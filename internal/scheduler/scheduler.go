@@ -45,6 +45,9 @@ type Scheduler struct {
 	shared         map[groupKey]*sharingGroup
 	batch          batchClocks
 	dataflows      map[string]*dataflow
+	deadlockCheck  timer.Timer // of the dataflows
+	bookings       bookings
+	nodes          nodeIndex
 
 	counters  counters
 	timers    timer.Set
@@ -188,7 +191,7 @@ func (s *Scheduler) ApplyAll(now time.Time, commands ...Command) ([]Outcome, []e
 // Next returns when something will next happen by itself, if ever.
 func (s *Scheduler) Next() (time.Time, bool) {
 	soonest := slices.MaxFunc([]time.Time{s.now, s.resumed}, time.Time.Compare)
-	if s.fleet.Due() || s.batch.outdated {
+	if s.fleet.Due() || len(s.bookings.outdated) > 0 || s.batch.outdated {
 		return soonest, true
 	}
 	at, ok := s.timers.Next()
@@ -209,7 +212,7 @@ func (s *Scheduler) settle(now time.Time) {
 	s.preempt()
 	s.watchShares()
 	s.judgeBatches()
-	s.fleet.Run()
+	s.runFleet()
 }
 
 // schedule runs the queue, and grants what it starts.

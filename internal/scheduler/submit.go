@@ -64,7 +64,7 @@ func (c Submit) apply(s *Scheduler, out *Outcome) error {
 		}
 		// Someone else's early cancel, an admin's aside, does not count.
 		if old.owner == c.Actor.Name || old.binding {
-			out.Request, out.Repeated, out.Warnings = old.describe(), true, s.warningsFor(c.Ask.specs())
+			out.Request, out.Repeated, out.Warnings = old.describe(), true, s.warningsOf(c.Ask)
 			return nil
 		}
 	}
@@ -73,7 +73,7 @@ func (c Submit) apply(s *Scheduler, out *Outcome) error {
 	if err := s.submit(r, c.Running); err != nil {
 		return err
 	}
-	out.Request, out.Warnings = r.describe(), s.warningsFor(c.Ask.specs())
+	out.Request, out.Warnings = r.describe(), s.warningsOf(c.Ask)
 	return nil
 }
 

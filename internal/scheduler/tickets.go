@@ -198,7 +198,11 @@ func (c ChangeRequest) apply(s *Scheduler, out *Outcome) error {
 		}
 		s.touch(sharer)
 	}
-	s.enqueue(t)
+	if t.demand != nil {
+		s.fleet.Change(t.demand, t.priority, t.held)
+	} else {
+		s.enqueue(t)
+	}
 	s.emit(Event{Kind: RequestChanged, Request: r.id, Owner: r.owner})
 	out.Request = r.describe()
 	return nil
@@ -210,8 +214,6 @@ func (c ChangeRequest) check(s *Scheduler, r *request) error {
 		return failf(Invalid, `give "held", or a priority`)
 	case r.state != Pending:
 		return failf(Invalid, "request %q is %s; only one that waits can be changed", c.ID, r.state)
-	case r.ticket.demand != nil:
-		return failf(Invalid, "request %q is for a slot on a worker, which cannot be changed; cancel it, and ask again", c.ID)
 	case c.Priority == nil:
 		return nil
 	}

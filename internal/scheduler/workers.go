@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/scheduler/fleet"
 	"github.com/slotwise/slotwise/slots"
 )
@@ -21,8 +20,11 @@ type Worker = fleet.Worker
 // WorkerSlot is what was cut from a worker. It keeps its size until it is freed.
 type WorkerSlot = fleet.Cut
 
-// WorkerDraining is the state of a worker that has been released and is still to stop.
-const WorkerDraining = fleet.Draining
+// The states of a worker beside those of package slots.
+const (
+	WorkerQueued   = fleet.Queued   // it waits for its part of the machine
+	WorkerDraining = fleet.Draining // it has been released, and is still to stop
+)
 
 // RegisterWorker announces a worker. The same again counts as a heartbeat. One that the service
 // asked for must use the id that it was given. If it has been called off, it is told so by its state.
@@ -60,9 +62,14 @@ func (c RegisterWorker) apply(s *Scheduler, out *Outcome) error {
 	switch {
 	case w == nil && s.fleet.Size() >= s.config.Workers.MaxWorkers:
 		return failf(QueueFull, "the service is at its limit of %d workers", s.config.Workers.MaxWorkers)
+	case w != nil && w.State == WorkerQueued:
+		return failf(DuplicateID, "worker %q still waits for its part of the machine; start it once it is pending", c.ID)
 	case w != nil && w.State == slots.WorkerPending && !c.Actor.Admin && !maps.Equal(w.Total, c.Total):
 		return failf(DuplicateID, "worker %q was asked for with another capacity; give that of its type %q", c.ID, w.Type)
 	case w == nil || w.State == slots.WorkerPending:
+		if needsBooking(w) {
+			c.Place = placeOnHosts(c.Place, w.Hosts)
+		}
 		s.fleet.Register(c.ID, c.Actor.Name, c.Total, c.DefaultSlots, s.placeOf(c.Place))
 	case w.State == slots.WorkerRegistered && (w.Owner != c.Actor.Name || !maps.Equal(w.Total, c.Total) || w.DefaultSlots != c.DefaultSlots):
 		return failf(DuplicateID, "worker %q is already registered, with another capacity or by someone else", c.ID)
@@ -72,34 +79,6 @@ func (c RegisterWorker) apply(s *Scheduler, out *Outcome) error {
 	}
 	out.Worker = s.fleet.Worker(c.ID)
 	return nil
-}
-
-// placeOf completes a worker's place from the machine.
-func (s *Scheduler) placeOf(given map[string]string) map[string]string {
-	place := map[string]string{}
-	g := s.Graph()
-	edges := s.Edges()
-	var find func(v graph.Vertex) bool
-	seen := map[graph.Vertex]bool{}
-	find = func(v graph.Vertex) bool {
-		if g.TypeName(v) == slots.LevelNode {
-			return g.Name(v) == given[slots.LevelNode]
-		}
-		if seen[v] || len(edges.Children(v)) == 0 {
-			return false
-		}
-		seen[v] = true
-		if !slices.ContainsFunc(edges.Children(v), find) {
-			return false
-		}
-		place[g.TypeName(v)] = g.Name(v)
-		return true
-	}
-	if given[slots.LevelNode] != "" {
-		find(edges.Root())
-	}
-	maps.Copy(place, given)
-	return place
 }
 
 func mayChangeWorker(actor Actor, id string, w *Worker) error {
@@ -131,13 +110,18 @@ func (c Heartbeat) Answer(v *View) (Outcome, error) {
 func (c Heartbeat) Count(s *Scheduler, at time.Time) { s.fleet.Heard(c.ID, at) }
 
 // RemoveWorker says that a worker has stopped, or that a pending one failed to start.
+// For one that was lost, an admin thereby frees what it held of the machine.
 type RemoveWorker struct {
 	Actor     Actor
 	ID, Cause string
 }
 
 func (c RemoveWorker) apply(s *Scheduler, _ *Outcome) error {
-	err := cmp.Or(mayChangeWorker(c.Actor, c.ID, s.fleet.Worker(c.ID)), checkText("the cause", c.Cause, maxCause))
+	w := s.fleet.Worker(c.ID)
+	if w == nil && c.Actor.Admin && s.confirmStop(c.ID) {
+		return nil
+	}
+	err := cmp.Or(mayChangeWorker(c.Actor, c.ID, w), checkText("the cause", c.Cause, maxCause))
 	if err == nil {
 		s.fleet.Remove(c.ID, c.Cause)
 	}
@@ -158,4 +142,25 @@ func (c BlockWorker) apply(s *Scheduler, out *Outcome) error {
 	s.fleet.Block(c.ID, c.Blocked)
 	out.Worker = s.fleet.Worker(c.ID)
 	return nil
+}
+
+// ExplainWorkers says why an ask for profiles does not get its slots: that of the waiting request with
+// an id, or else a new one of an owner. With addition, the text goes on from the words of the request's reason.
+// It returns "" if it has nothing to add, and for jobspecs.
+func (s *Scheduler) ExplainWorkers(ask *Ask, id, owner string) (why string, addition bool) {
+	if !ask.onWorkers {
+		return "", true
+	}
+	if r := s.requests[id]; r != nil && r.state == Pending && r.ticket.demand != nil {
+		return s.fleet.Explain(r.ticket.demand)
+	}
+	return s.fleet.Explain(demandOf(&ticket{ask: ask, sharers: []*request{{owner: owner, mode: Immediate, ask: ask}}}))
+}
+
+// warningsOf lists what in an ask is accepted but may not do what its author meant.
+func (s *Scheduler) warningsOf(ask *Ask) []string {
+	if ask.onWorkers {
+		return s.fleet.Warnings(ask.workerMembers())
+	}
+	return s.warningsFor(ask.specs())
 }

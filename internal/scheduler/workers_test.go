@@ -303,3 +303,9 @@ func TestALostWorkerStaysListedForAWhile(t *testing.T) {
 	r.wait(5*time.Minute - time.Second)
 	r.same("w3[]: its heartbeats stopped; ", lost())
 }
+
+// lack explains a new request for profiles.
+func (r *rig) lack(body string) string {
+	why, _ := r.ExplainWorkers(r.ask(body), "", "")
+	return why
+}

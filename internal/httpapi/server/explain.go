@@ -32,12 +32,14 @@ type question struct {
 	other   *scheduler.Ask // a profile or a bulk
 	at      int64          // 0 for now
 	waiting string         // the id of its request, if that waits
+	owner   string         // who asks
 }
 
 // finding is why a jobspec does not match, or what the workers lack. It is empty if there is nothing to say.
 type finding struct {
-	why  *scheduler.Explanation
-	lack string
+	why      *scheduler.Explanation
+	lack     string
+	addition bool // lack goes on from the short explanation
 }
 
 func questionOf(ask *scheduler.Ask, waiting string) question {
@@ -69,7 +71,7 @@ func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.
 	}
 	found.why = s.ExplainRequest(q.waiting)
 	if found.why == nil && q.other != nil {
-		found.lack = s.ExplainWorkers(q.other)
+		found.lack, found.addition = s.ExplainWorkers(q.other, q.waiting, q.owner)
 	} else if q.waiting == "" {
 		found.why, _ = s.Explain(q.spec, q.at) // a jobspec that has become invalid has no explanation
 	}
@@ -82,6 +84,9 @@ func (x *explainer) explain(s *scheduler.Scheduler, q question, now func() time.
 func (s *Server) refusal(c *call, q question, short string, verdicts ...traverser.Verdict) api.Refusal {
 	var found finding
 	var skipped bool
+	if q.other != nil {
+		q.owner = c.actor.Name
+	}
 	if q.spec == nil && q.other == nil || c.inspect(func(state *scheduler.Scheduler) { found, skipped = s.explainer.explain(state, q, time.Now) }) != nil {
 		return api.Refusal{Explanation: short}
 	}
@@ -89,8 +94,10 @@ func (s *Server) refusal(c *call, q question, short string, verdicts ...traverse
 		s.metrics.unexplained.Inc()
 		return api.Refusal{Explanation: short + " (the server is too busy to say more; ask again shortly)"}
 	}
-	if found.lack != "" {
+	if found.lack != "" && found.addition {
 		return api.Refusal{Explanation: short + ": " + found.lack}
+	} else if found.lack != "" {
+		return api.Refusal{Explanation: found.lack}
 	}
 	e := found.why
 	if e == nil || !slices.Contains(verdicts, e.Verdict) {

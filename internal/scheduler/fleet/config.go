@@ -16,10 +16,13 @@ type Config struct {
 	// Policy has the catalogue, the mode and the targets. Its Workers are ignored.
 	Policy slots.Snapshot
 
+	// Jobspecs has, by the name of a type, what each of its workers is to hold of the machine.
+	Jobspecs map[string]string
+
 	HeartbeatTimeout time.Duration // default: 50 seconds
 	StartTimeout     time.Duration // for a worker that was asked for to register; default: 5 minutes
 	IdleTimeout      time.Duration // default: 30 seconds
-	ClaimAfter       time.Duration // of waiting, a request has a worker emptied for it; default: 30 seconds
+	ClaimAfter       time.Duration // of waiting, a request has workers emptied for it; default: 30 seconds
 	// Quiet is how long a job must ask for nothing more before its demand counts; default: 20 ms.
 	// A negative one turns this gate off.
 	Quiet      time.Duration

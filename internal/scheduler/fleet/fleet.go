@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/internal/scheduler/timer"
 )
 
@@ -18,6 +19,8 @@ type Host interface {
 	Now() time.Time
 	// NextSequence returns a number that is larger than all before it.
 	NextSequence() int64
+	// Drained reports whether a node of the machine is down.
+	Drained(node string) bool
 
 	// Grant makes a job of each slot, and sets its Job. It may refuse them all, for a quota.
 	Grant(r *Request, cut []*Slot) error
@@ -44,11 +47,16 @@ type Fleet struct {
 	timers *timer.Set
 
 	workers map[string]*worker
-	order   []*worker // by when they registered, or if they have not, were asked for
+	levels  map[string]int // how many registered workers have a place at each level
+	// index has the workers that are not draining. Call indexed, which first enters those that are outdated.
+	index    *strategy.Index
+	outdated []*worker
 
-	line     *btree.BTreeG[*Request] // those that wait
-	jobs     map[jobKey]*job
-	claimant *Request
+	line      *btree.BTreeG[*Request]    // those that wait and are not held, by priority and then by age
+	held      btree.Map[int64, *Request] // by ID
+	jobs      map[jobKey]*job
+	claim     claim
+	preferred map[string]int // how often the requests of the line prefer each worker or node
 
 	owed  scope      // of the next round
 	fresh []*Request // have arrived since the last one
@@ -75,9 +83,31 @@ func (f *Fleet) owe(s scope) { f.owed = max(f.owed, s) }
 
 // New returns a fleet with no workers, for a config that is complete. Its first round starts the minimum of workers.
 func New(host Host, config Config, timers *timer.Set) *Fleet {
-	line := btree.NewBTreeGOptions(func(a, b *Request) bool { return a.ID < b.ID }, btree.Options{NoLocks: true})
+	line := btree.NewBTreeGOptions(func(a, b *Request) bool { return inLineOrder(a, b) < 0 }, btree.Options{NoLocks: true})
 	return &Fleet{host: host, config: config, timers: timers, workers: map[string]*worker{}, line: line,
-		jobs: map[jobKey]*job{}, owed: wholeLine}
+		jobs: map[jobKey]*job{}, owed: wholeLine, index: strategy.NewIndex(config.Policy), levels: map[string]int{}, preferred: map[string]int{}}
+}
+
+// indexed returns the index, up to date.
+func (f *Fleet) indexed() *strategy.Index {
+	for _, w := range f.outdated {
+		w.outdated = false
+		if f.isIndexed(w) {
+			f.index.Set(w.forStrategy())
+		}
+	}
+	f.outdated = nil
+	return f.index
+}
+
+func (f *Fleet) isIndexed(w *worker) bool { return f.workers[w.ID] == w && w.State != Draining }
+
+// outdate notes a change to a worker that strategies must see.
+func (f *Fleet) outdate(w *worker) {
+	if !w.outdated {
+		w.outdated = true
+		f.outdated = append(f.outdated, w)
+	}
 }
 
 // Due reports whether Run has something to do.

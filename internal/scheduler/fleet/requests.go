@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -17,7 +18,8 @@ type Request struct {
 	Members    []Member
 	Digest     string // is equal for requests that ask for the same
 	Bulk       bool
-	Priority   int
+	Priority   int // Change alters this and Held
+	Held       bool
 	Submitted  time.Time
 	Queued     bool // it is neither immediate nor a batch request
 	Immediate  bool
@@ -26,10 +28,11 @@ type Request struct {
 	Bounded bool  // its slots are sure to be freed
 	OnClock bool  // the host wants to hear whether it is fulfillable
 
-	job    *job
-	reason Reason
-	waits  bool
-	slots  []*Slot
+	job      *job
+	reason   Reason
+	waits    bool // it is in the line
+	expected expectation
+	slots    []*Slot
 }
 
 // Member is one slot of a request.
@@ -55,6 +58,13 @@ const (
 // Reason returns why the request waits.
 func (r *Request) Reason() Reason { return r.reason }
 
+// LacksRoom reports whether the request is in the line, and only other slots keep it waiting.
+func (r *Request) LacksRoom() bool { return r.waits && (r.reason == NoResources || r.reason == AtMax) }
+
+func inLineOrder(a, b *Request) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
+}
+
 func (f *Fleet) setReason(r *Request, reason Reason) {
 	if r.reason != reason {
 		r.reason = reason
@@ -68,6 +78,11 @@ func (r *Request) hasRules() bool {
 
 // streaming reports whether the gates apply: they are for queued requests that name their job.
 func (r *Request) streaming() bool { return r.Job != "" && r.Queued }
+
+// gated reports whether a request is behind the supply gate: its job's waiting requests are granted in one step, or not at all.
+func (f *Fleet) gated(r *Request) bool {
+	return f.config.Policy.Mode == slots.BalanceTasks && r.streaming()
+}
 
 type jobKey struct{ owner, name string }
 
@@ -126,8 +141,34 @@ func (f *Fleet) Restore(r *Request, granted []*Slot) {
 		f.hold(r, granted)
 		return
 	}
-	r.waits, r.reason = true, NoResources
+	r.reason = NoResources
+	f.startWaiting(r)
+}
+
+// Change gives a request that has not been granted another priority, holds it or releases it.
+func (f *Fleet) Change(r *Request, priority int, held bool) {
+	f.stopWaiting(r)
+	r.Priority, r.Held = priority, held
+	f.startWaiting(r)
+	f.owe(wholeLine)
+}
+
+func (f *Fleet) startWaiting(r *Request) {
+	if r.Held {
+		f.held.Set(r.ID, r)
+		return
+	}
+	r.waits = true
 	f.line.Set(r)
+	f.countPreferences(r, 1)
+}
+
+func (f *Fleet) countPreferences(r *Request, sign int) {
+	for _, m := range r.Members {
+		for _, name := range m.Locality.Preferred {
+			addCount(f.preferred, name, sign)
+		}
+	}
 }
 
 // longestGathering is how long a steady trickle of requests can keep the demand gate shut.
@@ -155,7 +196,9 @@ func (f *Fleet) Drop(r *Request) {
 	}
 	f.owe(front)
 	j := r.job
-	j.ruled = slices.DeleteFunc(j.ruled, func(other *Request) bool { return other == r })
+	if r.hasRules() {
+		j.ruled = slices.DeleteFunc(j.ruled, func(other *Request) bool { return other == r })
+	}
 	j.requests--
 	if j.requests == 0 {
 		f.timers.Stop(&j.quiet)
@@ -164,29 +207,29 @@ func (f *Fleet) Drop(r *Request) {
 }
 
 func (f *Fleet) stopWaiting(r *Request) {
-	r.waits = false
-	f.line.Delete(r)
+	f.held.Delete(r.ID)
+	if r.waits {
+		r.waits = false
+		f.line.Delete(r)
+		f.countPreferences(r, -1)
+	}
 }
 
 // Fulfillable reports whether a request that waits could be granted once all bounded slots are freed.
 func (f *Fleet) Fulfillable(r *Request) bool {
-	return strategy.Fulfillable(f.snapshot(), f.appendDemands(nil, r))
+	return f.indexed().Fulfillable(f.appendDemands(nil, r))
 }
 
 // judgeRequests runs the batch clocks.
 func (f *Fleet) judgeRequests() {
-	var snapshot *slots.Snapshot
 	verdicts := map[[2]string]bool{}
-	for _, r := range f.line.Items() {
+	for _, r := range append(f.line.Items(), f.held.Values()...) {
 		if !r.OnClock {
 			continue
 		}
-		if snapshot == nil {
-			snapshot = new(f.snapshot())
-		}
 		key := [2]string{r.job.name, r.Digest}
 		if _, known := verdicts[key]; !known {
-			verdicts[key] = strategy.Fulfillable(*snapshot, f.appendDemands(nil, r))
+			verdicts[key] = f.Fulfillable(r)
 		}
 		f.host.Fulfillable(r, verdicts[key])
 	}

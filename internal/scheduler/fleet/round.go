@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/slots"
 )
 
@@ -21,29 +20,18 @@ const (
 
 // round is one decision of the strategy.
 type round struct {
-	snapshot slots.Snapshot
 	demands  []slots.Demand
 	members  map[string]memberOf // by demand
 	decision slots.Decision
 	cuts     map[*Request][]*Slot // by member
+	// What each request is to wait for: pending workers, and indexes in the decision's Start.
+	awaited map[*Request][]*worker
+	starts  map[*Request][]int
 }
 
 type memberOf struct {
 	request *Request
 	index   int
-}
-
-func (f *Fleet) snapshot() slots.Snapshot {
-	snapshot := f.config.Policy
-	snapshot.Workers = make([]slots.Worker, 0, len(f.order))
-	for _, state := range []slots.WorkerState{slots.WorkerRegistered, slots.WorkerPending} {
-		for _, w := range f.order {
-			if w.State == state {
-				snapshot.Workers = append(snapshot.Workers, w.Worker)
-			}
-		}
-	}
-	return snapshot
 }
 
 func demandID(r *Request, index int) string {
@@ -52,22 +40,23 @@ func demandID(r *Request, index int) string {
 
 func (f *Fleet) appendDemands(demands []slots.Demand, r *Request) []slots.Demand {
 	var bulk string
-	// The supply gate: a streaming job's waiting requests are granted in one step, or not at all.
-	if f.config.Policy.Mode == slots.BalanceTasks && r.streaming() {
+	if f.gated(r) {
 		bulk = r.job.name
 	} else if r.Bulk {
 		bulk = demandID(r, 0)
 	}
+	assumePlace := f.assumesPlace(r)
 	for i, m := range r.Members {
 		demands = append(demands, slots.Demand{ID: demandID(r, i), Job: r.job.name, Profiles: m.Profiles, Locality: m.Locality,
-			Tasks: r.Tasks[i], Bulk: bulk, NoNewWorkers: r.Immediate})
+			Tasks: r.Tasks[i], Bulk: bulk, NoNewWorkers: r.Immediate, Priority: r.Priority, AssumePlace: assumePlace})
 	}
 	return demands
 }
 
 // decide asks the strategy, which may be anyone's, and checks its answer.
 func (f *Fleet) decide(requests []*Request) (*round, error) {
-	r := &round{snapshot: f.snapshot(), members: map[string]memberOf{}, cuts: map[*Request][]*Slot{}}
+	r := &round{members: map[string]memberOf{}, cuts: map[*Request][]*Slot{},
+		awaited: map[*Request][]*worker{}, starts: map[*Request][]int{}}
 	for _, request := range requests {
 		from := len(r.demands)
 		r.demands = f.appendDemands(r.demands, request)
@@ -75,17 +64,27 @@ func (f *Fleet) decide(requests []*Request) (*round, error) {
 			r.members[d.ID] = memberOf{request, i}
 		}
 	}
-	r.decision = f.config.Strategy.Decide(r.snapshot, r.demands)
-	if err := strategy.Check(r.snapshot, r.demands, r.decision); err != nil {
+	index := f.indexed()
+	r.decision = index.Decide(f.config.Strategy, r.demands)
+	if err := index.Check(r.demands, r.decision); err != nil {
 		return nil, fmt.Errorf("the strategy's decision was refused: %w", err)
 	}
-	grants := strategy.Describe(r.snapshot, r.demands, r.decision)
+	for _, p := range r.decision.Pencilled {
+		request := r.members[p.Demand].request
+		if w, starts := index.Locate(p.Worker); starts >= 0 {
+			r.starts[request] = append(r.starts[request], starts)
+		} else if f.onItsWay(f.workers[w]) {
+			r.awaited[request] = append(r.awaited[request], f.workers[w])
+		}
+	}
+	grants := index.Describe(r.demands, r.decision)
 	for i, p := range r.decision.Placements {
 		m := r.members[p.Demand]
 		if r.cuts[m.request] == nil {
 			r.cuts[m.request] = make([]*Slot, len(m.request.Members))
 		}
-		r.cuts[m.request][m.index] = &Slot{Cut: Cut{Worker: r.snapshot.Workers[p.Worker].ID, Profile: p.Profile, Alternative: p.Alternative,
+		worker, _ := index.Locate(p.Worker)
+		r.cuts[m.request][m.index] = &Slot{Cut: Cut{Worker: worker, Profile: p.Profile, Alternative: p.Alternative,
 			Locality: grants[i].Locality, Broken: grants[i].Broken, Class: m.request.Members[m.index].Class}}
 	}
 	return r, nil
@@ -124,21 +123,8 @@ func (f *Fleet) Run() {
 
 func (f *Fleet) runRound() {
 	whole := f.owed == wholeLine || f.line.Len() <= shortLine
-	requests := f.takeOwed(whole)
-	r, err := f.decide(requests)
-	if err != nil {
-		f.host.Refused(err.Error())
-	} else {
-		// Demand that is left out is unseen, so what was started for it must not be called off.
-		if len(requests) < f.line.Len() {
-			r.decision.Release = nil
-		}
-		if !whole {
-			r.decision.Start = nil
-		}
-		f.carryOut(r, requests)
-	}
-	if f.claimant != nil && !f.claimant.waits {
+	f.hear(f.takeOwed(whole), whole)
+	if f.claim.request != nil && !f.claim.request.waits {
 		f.owe(wholeLine)
 	}
 	if f.rejudge && whole {
@@ -147,12 +133,32 @@ func (f *Fleet) runRound() {
 	}
 }
 
+// hear decides a round and carries it out. Only a round of the whole line starts workers.
+func (f *Fleet) hear(requests []*Request, whole bool) {
+	r, err := f.decide(requests)
+	if err != nil {
+		f.host.Refused(err.Error())
+		return
+	}
+	d := &r.decision
+	// Demand that is left out is unseen, so what was started for it must not be called off.
+	// A start may count on a release to stay within the maximum.
+	if len(requests) < f.line.Len() && len(d.Release) > 0 {
+		d.Release = nil
+		whole = whole && len(f.config.Policy.Maximum) == 0
+	}
+	if !whole {
+		d.Start = nil
+	}
+	f.carryOut(r, requests)
+}
+
 // takeOwed returns the requests of the next round, which is then no longer owed.
 func (f *Fleet) takeOwed(whole bool) (requests []*Request) {
 	switch {
 	case whole:
-		f.renewClaim()
 		requests, f.behind = f.line.Items(), false
+		f.renewClaim(requests)
 	case f.owed == front:
 		f.line.Scan(func(r *Request) bool {
 			requests = append(requests, r)
@@ -161,13 +167,14 @@ func (f *Fleet) takeOwed(whole bool) (requests []*Request) {
 		f.behind = true
 	case !f.behind: // nothing has been freed that an older request has yet to see
 		requests = f.fresh
+		slices.SortFunc(requests, inLineOrder)
 	}
 	if !whole {
 		f.roundAt(f.host.Now().Add(time.Duration(f.line.Len()) * perDemand))
 	}
 	f.owed, f.fresh = onlyFresh, nil
 	return slices.DeleteFunc(requests, func(r *Request) bool {
-		return !r.waits || r.streaming() && (r.job.quiet.IsSet() || !whole && f.config.Policy.Mode == slots.BalanceTasks)
+		return !r.waits || r.streaming() && r.job.quiet.IsSet() || !whole && f.gated(r)
 	})
 }
 
@@ -191,7 +198,7 @@ func (f *Fleet) carryOut(r *round, requests []*Request) {
 		m := r.members[id]
 		demand := f.appendDemands(nil, m.request)[m.index]
 		// A worker that the service did not start may be larger than every type, and only busy.
-		if m.request.waits && !slices.ContainsFunc(f.order, func(w *worker) bool { return w.open() && strategy.CouldHold(w.Worker, demand) }) {
+		if m.request.waits && !f.someWorkerCouldHold(demand) {
 			reasons[m.request] = Blocked
 			f.host.Fail(m.request, "unfulfillable: the profile is larger than every type of worker")
 		}
@@ -204,45 +211,23 @@ func (f *Fleet) carryOut(r *round, requests []*Request) {
 	for _, id := range r.decision.Release {
 		f.release(f.workers[id])
 	}
-	f.start(r.decision.Start)
+	started := f.start(r.decision.Start)
+	for _, request := range requests {
+		awaited := r.awaited[request]
+		for _, i := range r.starts[request] {
+			if i < len(started) {
+				awaited = append(awaited, started[i])
+			}
+		}
+		if request.waits {
+			f.expect(request, awaited, len(awaited) > len(r.awaited[request]))
+		}
+	}
 }
 
 // roundAt has a whole round run at a time, unless one will before.
 func (f *Fleet) roundAt(at time.Time) {
 	if !f.again.IsSet() || at.UnixMilli() < f.again.At() {
 		f.timers.Start(&f.again, at, func() { f.owe(wholeLine) })
-	}
-}
-
-// renewClaim lets the oldest request that has waited long keep younger ones off a worker that could hold it.
-func (f *Fleet) renewClaim() {
-	if f.claimant != nil && f.claimant.waits && slices.ContainsFunc(f.order, func(w *worker) bool { return w.ClaimedBy != "" && w.open() }) {
-		return
-	}
-	f.claimant = nil
-	for _, w := range f.order {
-		w.ClaimedBy = ""
-	}
-	tried := map[string]bool{}
-	for _, r := range f.line.Items() {
-		if ripe := r.Submitted.Add(f.config.ClaimAfter); ripe.After(f.host.Now()) {
-			f.roundAt(ripe)
-			return
-		}
-		if tried[r.Digest] || r.reason == ForWorker || r.reason == OverQuota {
-			continue
-		}
-		tried[r.Digest] = true
-		demand := f.appendDemands(nil, r)[0]
-		var emptiest *worker
-		for _, w := range f.order {
-			if w.open() && (emptiest == nil || len(w.cut) < len(emptiest.cut)) && strategy.CouldHold(w.Worker, demand) {
-				emptiest = w
-			}
-		}
-		if emptiest != nil {
-			f.claimant, emptiest.ClaimedBy = r, demand.ID
-			return
-		}
 	}
 }

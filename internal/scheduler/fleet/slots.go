@@ -69,6 +69,7 @@ func (f *Fleet) free(slot *Slot) {
 	if f.workers[w.ID] != w {
 		return
 	}
+	f.outdate(w)
 	if len(w.cut) == 0 {
 		w.idleSince = f.host.Now()
 		f.watchIdle(w)
@@ -86,6 +87,7 @@ func (f *Fleet) Recount(r *Request) {
 			f.owe(front)
 		}
 		held.Tasks, held.Bounded = r.Tasks[i], r.Bounded
+		f.outdate(w)
 		f.host.Touch(w.ID, false)
 	}
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/slotwise/slotwise/slots"
 )
 
-// Draining is the state of a worker that has been released and is still to stop.
-const Draining slots.WorkerState = "draining"
+// The states of a worker beside those that strategies see.
+const (
+	Queued   slots.WorkerState = "queued"   // it is to be started once it has been booked on the machine
+	Draining slots.WorkerState = "draining" // it has been released, and is still to stop
+)
 
 // Change is what has happened to a worker. Clients rely on these spellings.
 type Change string
@@ -34,6 +37,8 @@ type Worker struct {
 	Type         string // if the service started it
 	State        slots.WorkerState
 	Blocked      bool
+	Drained      bool   // its node is down, so it takes no new slots
+	Hosts        string // a hostlist, if it is booked on the machine
 	Total, Free  slots.Profile
 	DefaultSlots int
 	Place        map[string]string
@@ -45,7 +50,10 @@ type Worker struct {
 }
 
 type worker struct {
-	slots.Worker // as strategies see it; Slots follows cut
+	slots.Worker // Slots follows cut
+	drained      bool
+	hosts        string
+	outdated     bool // in the index
 	owner        string
 	sequence     int64
 	cut          []*Slot
@@ -54,7 +62,16 @@ type worker struct {
 	idle         timer.Timer
 }
 
-func (w *worker) open() bool { return w.State == slots.WorkerRegistered && !w.Blocked }
+func (w *worker) open() bool { return w.State == slots.WorkerRegistered && !w.Blocked && !w.drained }
+
+func (w *worker) forStrategy() slots.Worker {
+	seen := w.Worker
+	seen.Blocked = w.Blocked || w.drained
+	if w.State == Queued {
+		seen.State = slots.WorkerPending
+	}
+	return seen
+}
 
 // Worker returns a worker, or nil.
 func (f *Fleet) Worker(id string) *Worker {
@@ -66,7 +83,8 @@ func (f *Fleet) Worker(id string) *Worker {
 
 func (f *Fleet) describe(w *worker) *Worker {
 	view := &Worker{ID: w.ID, Owner: w.owner, Sequence: w.sequence, Type: w.Type, State: w.State, Blocked: w.Blocked, Total: w.Total,
-		Free: maps.Clone(w.Free), DefaultSlots: w.DefaultSlots, Place: w.Place, IdleSince: w.idleSince, Timeout: f.config.HeartbeatTimeout}
+		Free: maps.Clone(w.Free), DefaultSlots: w.DefaultSlots, Place: w.Place, IdleSince: w.idleSince, Timeout: f.config.HeartbeatTimeout,
+		Drained: w.drained, Hosts: w.hosts}
 	for i, slot := range w.cut {
 		view.Jobs = append(view.Jobs, slot.Job)
 		view.Tasks += max(w.Slots[i].Tasks, 1)
@@ -85,13 +103,18 @@ func (f *Fleet) Register(id, owner string, total slots.Profile, defaultSlots int
 	}
 	w.owner, w.sequence, w.idleSince = owner, f.host.NextSequence(), f.host.Now()
 	w.State, w.Total, w.DefaultSlots, w.Place = slots.WorkerRegistered, maps.Clone(total), defaultSlots, place
+	w.drained = f.host.Drained(place[slots.LevelNode])
 	f.list(w, f.host.Now())
+	// Those that wait to return to it may be anywhere in the line.
+	if f.preferred[id]+f.preferred[place[slots.LevelNode]] > 0 {
+		f.owe(wholeLine)
+	}
 	f.announce(Registered, w, "")
 }
 
 // RestoreWorker takes up a stored worker, which has from a time on to be heard from. Workers must come in order.
 func (f *Fleet) RestoreWorker(stored *Worker, from time.Time) {
-	f.list(&worker{owner: stored.Owner, sequence: stored.Sequence, idleSince: stored.IdleSince, Worker: slots.Worker{ID: stored.ID,
+	f.list(&worker{owner: stored.Owner, sequence: stored.Sequence, idleSince: stored.IdleSince, hosts: stored.Hosts, Worker: slots.Worker{ID: stored.ID,
 		Type: stored.Type, State: stored.State, Blocked: stored.Blocked, Total: stored.Total, DefaultSlots: stored.DefaultSlots, Place: stored.Place,
 	}}, from)
 	f.host.Touch(stored.ID, false)
@@ -101,7 +124,10 @@ func (f *Fleet) RestoreWorker(stored *Worker, from time.Time) {
 func (f *Fleet) list(w *worker, heard time.Time) {
 	w.Free, w.Releasable = maps.Clone(w.Total), w.Type != ""
 	f.workers[w.ID] = w
-	f.order = append(f.order, w)
+	if f.isIndexed(w) {
+		f.index.Set(w.forStrategy())
+	}
+	f.countLevels(w, 1)
 	f.capacityChanged()
 	f.listenTo(w, heard)
 	f.watchIdle(w)
@@ -114,7 +140,28 @@ func (f *Fleet) capacityChanged() {
 
 func (f *Fleet) unlist(w *worker) {
 	delete(f.workers, w.ID)
-	f.order = slices.DeleteFunc(f.order, func(other *worker) bool { return other == w })
+	f.index.Remove(w.ID)
+	f.countLevels(w, -1)
+}
+
+func (f *Fleet) countLevels(w *worker, sign int) {
+	if w.State != slots.WorkerRegistered {
+		return
+	}
+	for level := range w.Place {
+		addCount(f.levels, level, sign)
+	}
+	if _, counted := w.Place[slots.LevelWorker]; !counted {
+		addCount(f.levels, slots.LevelWorker, sign)
+	}
+}
+
+// addCount changes a count, and keeps no zeros.
+func addCount(counts map[string]int, name string, change int) {
+	counts[name] += change
+	if counts[name] == 0 {
+		delete(counts, name)
+	}
 }
 
 func (f *Fleet) announce(change Change, w *worker, cause string) {
@@ -129,6 +176,9 @@ func (f *Fleet) Heard(id string, at time.Time) {
 }
 
 func (f *Fleet) listenTo(w *worker, heard time.Time) {
+	if w.State == Queued {
+		return
+	}
 	patience, cause := f.config.HeartbeatTimeout, "its heartbeats stopped"
 	if w.State == slots.WorkerPending {
 		patience, cause = f.config.StartTimeout, "it did not register in time"
@@ -138,10 +188,12 @@ func (f *Fleet) listenTo(w *worker, heard time.Time) {
 
 func (f *Fleet) watchIdle(w *worker) {
 	w.IdleExpired = false
+	f.outdate(w)
 	f.timers.Stop(&w.idle)
 	if len(w.cut) == 0 && w.Releasable && w.State == slots.WorkerRegistered {
 		f.timers.Start(&w.idle, w.idleSince.Add(f.config.IdleTimeout), func() {
 			w.IdleExpired = true
+			f.outdate(w)
 			f.owe(front)
 		})
 	}
@@ -150,9 +202,12 @@ func (f *Fleet) watchIdle(w *worker) {
 // Remove takes out a worker that has stopped, or has failed to start.
 func (f *Fleet) Remove(id, cause string) { f.remove(f.workers[id], Removed, cause) }
 
+// Lose gives a worker up, and has it stopped.
+func (f *Fleet) Lose(id, cause string) { f.remove(f.workers[id], Lost, cause) }
+
 // remove takes a worker out. Its slots are lost, and their owners told.
 func (f *Fleet) remove(w *worker, change Change, cause string) {
-	if w.State == slots.WorkerPending {
+	if f.onItsWay(w) {
 		f.failures = append(f.failures, f.host.Now())
 	} else if w.State == Draining {
 		change, cause = Removed, ""
@@ -172,43 +227,24 @@ func (f *Fleet) remove(w *worker, change Change, cause string) {
 func (f *Fleet) Block(id string, blocked bool) {
 	w := f.workers[id]
 	w.Blocked = blocked
+	f.outdate(w)
 	f.capacityChanged()
 	f.announce(Changed, w, "")
 }
 
-// start asks for workers of the given types. After many failures it asks for one every few seconds.
-func (f *Fleet) start(types []string) {
-	const manyFailures, pause = 10, 3 * time.Second
-	now := f.host.Now()
-	f.failures = slices.DeleteFunc(f.failures, func(at time.Time) bool { return now.Sub(at) > time.Minute })
-	for _, name := range types {
-		if n := len(f.failures); n >= manyFailures {
-			if next := slices.MaxFunc([]time.Time{f.failures[n-1], f.lastStart}, time.Time.Compare).Add(pause); next.After(now) {
-				f.roundAt(next)
-				return
-			}
+// FollowDrains keeps new slots off the workers whose nodes are down, and lets them on the others again.
+func (f *Fleet) FollowDrains() {
+	for _, w := range f.inOrder() {
+		if drained := f.host.Drained(w.Place[slots.LevelNode]); drained != w.drained {
+			w.drained = drained
+			f.outdate(w)
+			f.capacityChanged()
+			f.host.Touch(w.ID, false)
 		}
-		if len(f.workers) >= f.config.MaxWorkers {
-			return
-		}
-		catalogue := f.config.Policy.Catalogue
-		kind := catalogue[slices.IndexFunc(catalogue, func(t slots.WorkerType) bool { return t.Name == name })]
-		w := &worker{Worker: slots.Worker{Type: name, State: slots.WorkerPending, Total: kind.Total, DefaultSlots: kind.DefaultSlots}}
-		for w.ID == "" || f.workers[w.ID] != nil {
-			w.sequence = f.host.NextSequence()
-			w.ID = fmt.Sprintf("%s-%d", name, w.sequence)
-		}
-		f.lastStart = now
-		f.list(w, now)
-		f.announce(Wanted, w, "")
 	}
 }
 
-// release marks a worker draining in the very step that chose it, so that it takes no more slots.
-func (f *Fleet) release(w *worker) {
-	w.State = Draining
-	f.listenTo(w, f.host.Now())
-	f.watchIdle(w)
-	f.rejudge = true
-	f.announce(Released, w, "")
+// inOrder returns the workers by when they registered, or if they have not, were asked for.
+func (f *Fleet) inOrder() []*worker {
+	return slices.SortedFunc(maps.Values(f.workers), func(a, b *worker) int { return cmp.Compare(a.sequence, b.sequence) })
 }

@@ -84,10 +84,10 @@ func BenchmarkCheckAndDescribe(b *testing.B) {
 			snap, list := largeRound(2000, n)
 			d := decide(b, "first_fit", snap, list)
 			for b.Loop() {
-				if err := Check(snap, list, d); err != nil {
+				if err := check(snap, list, d); err != nil {
 					b.Fatal(err)
 				}
-				Describe(snap, list, d)
+				NewIndex(snap).Describe(list, d)
 			}
 		})
 	}

@@ -11,13 +11,13 @@ import (
 
 // Check reports the first reason why a decision must not be applied. It trusts nothing in the
 // decision, and works on the profiles as they are given, apart from the strategies' model of them.
-func Check(snap slots.Snapshot, demands []slots.Demand, decision slots.Decision) error {
+func (x *Index) Check(demands []slots.Demand, decision slots.Decision) error {
 	c := checker{
-		snap: &snap, demands: demands, book: newRuleBook(snap.Workers, demands), index: indexByID(demands),
+		Index: x, demands: demands, book: newRuleBook(x, demands), index: indexByID(demands),
 		answered: make([]bool, len(demands)), used: map[int]slots.Profile{},
 	}
-	c.claims = newClaims(snap.Workers, demands, c.book.together(demands))
-	if err := c.checkStarts(decision.Start); err != nil {
+	c.claims = newClaims(x, demands, c.book.together(demands))
+	if err := c.checkStarts(decision.Start, decision.Release); err != nil {
 		return err
 	}
 	for _, p := range decision.Placements {
@@ -50,43 +50,47 @@ func indexByID(demands []slots.Demand) map[string]int {
 }
 
 type checker struct {
-	snap    *slots.Snapshot
+	*Index
 	demands []slots.Demand
 	book    *ruleBook
 	claims  claims
 	index   map[string]int
 
-	started  []slots.Worker
+	toStart  []slots.Worker
 	answered []bool
 	used     map[int]slots.Profile // what the decision puts on each worker
 }
 
-func (c *checker) checkStarts(names []string) error {
+func (c *checker) checkStarts(names, released []string) error {
 	if len(names) == 0 {
 		return nil
 	}
 	if len(names) > maxStarts {
 		return fmt.Errorf("the decision starts %d workers; one round starts at most %d", len(names), maxStarts)
 	}
-	counts, sums, caps := map[string]int{}, slots.Profile{}, pooled(c.snap.Maximum)
-	for w := range c.snap.Workers {
-		counts[c.snap.Workers[w].Type]++
-		if len(caps) > 0 {
-			pool(sums, c.snap.Workers[w].Total)
+	// What is released no longer counts towards the maximum.
+	kept := slices.Clone(c.summed)
+	for _, id := range released {
+		if w, known := c.byID[id]; known {
+			kept.add(c.total.row(w), -1)
 		}
 	}
-	added := slots.Profile{}
+	sums, added, caps, counts := slots.Profile{}, slots.Profile{}, pooled(c.policy.Maximum), map[string]int{}
+	for d, name := range c.names {
+		pool(sums, slots.Profile{name: kept[d]})
+	}
 	for i, name := range names {
-		k := slices.IndexFunc(c.snap.Catalogue, func(t slots.WorkerType) bool { return t.Name == name })
+		k := c.typeNamed(name)
 		if k < 0 {
 			return fmt.Errorf("start of type %q: the catalogue has no such type", name)
 		}
-		t := c.snap.Catalogue[k]
-		if counts[name]++; t.Max > 0 && counts[name] > t.Max {
-			return fmt.Errorf("start of type %q: it would make %d workers, and the type allows %d", name, counts[name], t.Max)
+		t := c.policy.Catalogue[k]
+		counts[name]++
+		if count := c.types[k].count + counts[name]; t.Max > 0 && count > t.Max {
+			return fmt.Errorf("start of type %q: it would make %d workers, and the type allows %d", name, count, t.Max)
 		}
 		pool(added, t.Total)
-		c.started = append(c.started, slots.Worker{
+		c.toStart = append(c.toStart, slots.Worker{
 			ID: fmt.Sprintf("start[%d]", i), State: slots.WorkerPending, Total: t.Total, Free: t.Total, DefaultSlots: t.DefaultSlots,
 		})
 	}
@@ -112,13 +116,13 @@ func (c *checker) answer(id string) (int, error) {
 }
 
 func (c *checker) worker(w int) (*slots.Worker, error) {
-	switch n := len(c.snap.Workers); {
-	case w < 0 || w >= n+len(c.started):
-		return nil, fmt.Errorf("worker index %d is out of range: there are %d workers, and %d to start", w, n, len(c.started))
+	switch n := len(c.workers); {
+	case w < 0 || w >= n+len(c.toStart):
+		return nil, fmt.Errorf("worker index %d is out of range: there are %d workers, and %d to start", w, n, len(c.toStart))
 	case w < n:
-		return &c.snap.Workers[w], nil
+		return &c.workers[w], nil
 	default:
-		return &c.started[w-n], nil
+		return &c.toStart[w-n], nil
 	}
 }
 
@@ -132,7 +136,7 @@ func (c *checker) checkPlacement(p slots.Placement, t tier) error {
 		return err
 	}
 	switch pin := c.demands[i].Locality.Worker; {
-	case pin != "" && (pin != worker.ID || p.Worker >= len(c.snap.Workers)):
+	case pin != "" && (pin != worker.ID || p.Worker >= len(c.workers)):
 		return fmt.Errorf("it is pinned to worker %q, not %q", pin, worker.ID)
 	case worker.Blocked:
 		return fmt.Errorf("worker %q is blocked", worker.ID)
@@ -165,7 +169,10 @@ func checkProfile(p slots.Placement, d *slots.Demand, worker *slots.Worker) erro
 	var want slots.Profile
 	if len(d.Profiles) > 0 {
 		want = d.Profiles[p.Alternative]
-	} else if want = worker.Total.Share(worker.DefaultSlots); want.Fits(nil) {
+	} else {
+		want = worker.Total.Share(worker.DefaultSlots)
+	}
+	if len(d.Profiles) == 0 && want.Fits(nil) {
 		return fmt.Errorf("the default share of worker %q is empty", worker.ID)
 	}
 	if !maps.Equal(p.Profile, want) && !sameAmounts(p.Profile, want) {
@@ -217,20 +224,14 @@ func (c *checker) checkBulks() error {
 }
 
 func (c *checker) checkReleases(ids []string) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	left := make(map[string]int, len(c.snap.Workers))
-	for w := range c.snap.Workers {
-		left[c.snap.Workers[w].ID] = w
-	}
+	seen := map[string]bool{}
 	for _, id := range ids {
-		w, ok := left[id]
-		if !ok {
+		w, known := c.byID[id]
+		if !known || seen[id] {
 			return fmt.Errorf("release of worker %q: there is no such worker, or the decision names it twice", id)
 		}
-		delete(left, id)
-		switch worker := &c.snap.Workers[w]; {
+		seen[id] = true
+		switch worker := &c.workers[w]; {
 		case !worker.Releasable:
 			return fmt.Errorf("release of worker %q: the service did not start it, or it has a reservation", id)
 		case len(worker.Slots) > 0 || !worker.Total.Fits(worker.Free):

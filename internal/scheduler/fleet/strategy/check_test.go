@@ -68,7 +68,7 @@ func TestCheckRefusesBadDecisions(t *testing.T) {
 		{slots.Decision{Unfulfillable: []string{"nobody"}}, "no such demand"},
 		{slots.Decision{AtMax: []string{"d0"}, Placements: []slots.Placement{at("d0", 0)}}, "twice"},
 	} {
-		wantError(t, Check(snap, list, c.decision), c.want)
+		wantError(t, check(snap, list, c.decision), c.want)
 	}
 }
 

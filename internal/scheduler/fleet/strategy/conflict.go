@@ -25,10 +25,12 @@ func Conflict(job []slots.Locality, levels ...string) error {
 			carriers[label] = append(carriers[label], i)
 		}
 		for _, rule := range l.Rules {
-			if rule.Weight = 0; !rule.Hard || seen[rule] {
+			rule.Weight = 0
+			if !rule.Hard || seen[rule] {
 				continue
 			}
-			if seen[rule] = true; rule.Relation == slots.RelationSame {
+			seen[rule] = true
+			if rule.Relation == slots.RelationSame {
 				same = append(same, rule)
 			} else {
 				different = append(different, rule)

@@ -11,16 +11,15 @@ type Grant struct {
 }
 
 // Describe returns a Grant for each of the Placements of a decision that has passed Check.
-func Describe(snap slots.Snapshot, demands []slots.Demand, decision slots.Decision) []Grant {
+func (x *Index) Describe(demands []slots.Demand, decision slots.Decision) []Grant {
 	if len(decision.Placements) == 0 {
 		return nil
 	}
-	book, index := newRuleBook(snap.Workers, demands), indexByID(demands)
-	byID := namedWorkers(snap.Workers, demands)
+	book, index := newRuleBook(x, demands), indexByID(demands)
 	grants := make([]Grant, len(decision.Placements))
 	for k, p := range decision.Placements {
 		i := index[p.Demand]
-		grants[k].Locality = locality(snap.Workers, byID, demands[i].Locality, p.Worker)
+		grants[k].Locality = x.locality(demands[i].Locality, p.Worker)
 		for _, b := range book.of[i] {
 			if b.brokenBy(p.Worker) {
 				grants[k].Broken = append(grants[k].Broken, b.rule)
@@ -31,20 +30,20 @@ func Describe(snap slots.Snapshot, demands []slots.Demand, decision slots.Decisi
 	return grants
 }
 
-func locality(workers []slots.Worker, byID map[string]int, l slots.Locality, w int) string {
+func (x *Index) locality(l slots.Locality, w int) string {
 	if len(l.Preferred) == 0 && l.Worker != "" {
 		return slots.LocalityLocal
 	}
 	if len(l.Preferred) == 0 {
 		return slots.LocalityUnconstrained
 	}
-	result, here := slots.LocalityNonLocal, workers[w].Place[slots.LevelNode]
+	result, here := slots.LocalityNonLocal, x.workers[w].Place[slots.LevelNode]
 	for _, name := range l.Preferred {
 		node := name
-		if v := byID[name]; v == w {
+		if v, known := x.byID[name]; known && v == w {
 			return slots.LocalityLocal
-		} else if v >= 0 {
-			node = workers[v].Place[slots.LevelNode]
+		} else if known {
+			node = x.workers[v].Place[slots.LevelNode]
 		}
 		if here != "" && node == here {
 			result = slots.LocalityHostLocal

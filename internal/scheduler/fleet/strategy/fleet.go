@@ -30,10 +30,15 @@ func (a amounts) within(b amounts) bool {
 	return true
 }
 
-func (a amounts) lowerTo(b amounts) {
+// lowest lowers a to b in each resource, and returns it. For a nil a it returns a copy of b.
+func lowest(a, b amounts) amounts {
+	if a == nil {
+		return slices.Clone(b)
+	}
 	for d := range a {
 		a[d] = min(a[d], b[d])
 	}
+	return a
 }
 
 func (a amounts) raiseTo(b amounts) {
@@ -70,6 +75,7 @@ const (
 	registered class = iota
 	pending          // includes the workers that this round starts
 	blocked
+	gap // the position of a worker that has been removed
 )
 
 func classOf(w *slots.Worker) class {
@@ -94,7 +100,7 @@ type bound struct {
 	amount int64
 }
 
-// fleet is the dense form of a snapshot's workers, followed by those that the round starts.
+// fleet is the dense form of the workers, followed by those that the present round starts.
 type fleet struct {
 	names  []string // cpu first
 	memory []int    // the dimensions that are memory
@@ -102,57 +108,32 @@ type fleet struct {
 	total, free, share table
 	class              []class
 
-	types   []workerType
-	started []int   // the type of each new worker
-	summed  amounts // the totals of all workers
-	caps    []bound
+	types        []workerType
+	started      []int   // the type of each new worker
+	summed       amounts // the totals of all workers
+	caps, floors []bound // the maximum and the minimum
 	// scale makes resources comparable. It is the largest type's amount or, for a resource that no
 	// type has, the largest worker's.
-	scale amounts
+	scale      amounts
+	leastShare amounts // no default share of a worker or a type is less
 }
 
 func isMemory(name string) bool { return strings.HasSuffix(name, "_mib") }
 
-func newFleet(snap *slots.Snapshot) *fleet {
-	f := &fleet{}
-	// Walking a map costs more than looking its names up, and workers mostly have the same names.
-	f.learnNames(snap.Catalogue, snap.Workers[:min(1, len(snap.Workers))])
-	if !f.readWorkers(snap.Workers) {
-		f.learnNames(snap.Catalogue, snap.Workers)
-		f.readWorkers(snap.Workers)
-	}
-	f.summed, f.scale = f.zero(), f.zero()
-	largest := f.zero()
-	for w := range snap.Workers {
-		f.summed.add(f.total.row(w), 1)
-		largest.raiseTo(f.total.row(w))
-	}
-	for _, t := range snap.Catalogue {
+// newFleet returns a fleet that has no rows yet, but a name for each resource of the workers.
+func newFleet(policy *slots.Snapshot, workers []slots.Worker) fleet {
+	var f fleet
+	f.learnNames(policy.Catalogue, workers)
+	f.total.width, f.free.width, f.share.width = len(f.names), len(f.names), len(f.names)
+	f.summed = f.zero()
+	for _, t := range policy.Catalogue {
 		wt := workerType{total: f.zero(), share: f.zero(), cost: int64(math.Round(t.Cost * 1e6)), limit: t.Max}
 		f.read(wt.total, t.Total)
 		divide(wt.share, wt.total, t.DefaultSlots)
-		if t.Max > 0 {
-			wt.count = countOfType(snap.Workers, t.Name)
-		}
 		f.types = append(f.types, wt)
-		f.scale.raiseTo(wt.total)
 	}
-	for d := range f.scale {
-		if f.scale[d] == 0 {
-			f.scale[d] = max(largest[d], 1)
-		}
-	}
-	f.caps = f.bounds(snap.Maximum)
+	f.caps, f.floors = f.bounds(policy.Maximum), f.bounds(policy.Minimum)
 	return f
-}
-
-func countOfType(workers []slots.Worker, name string) (n int) {
-	for w := range workers {
-		if workers[w].Type == name {
-			n++
-		}
-	}
-	return n
 }
 
 func divide(share, total amounts, n int) {
@@ -171,7 +152,6 @@ func (f *fleet) learnNames(types []slots.WorkerType, workers []slots.Worker) {
 	}
 	delete(seen, slots.CPUMilli)
 	f.names = append([]string{slots.CPUMilli}, slices.Sorted(maps.Keys(seen))...)
-	f.memory = nil
 	for d, name := range f.names {
 		if isMemory(name) {
 			f.memory = append(f.memory, d)
@@ -179,21 +159,24 @@ func (f *fleet) learnNames(types []slots.WorkerType, workers []slots.Worker) {
 	}
 }
 
-// readWorkers fills the tables, unless a worker has a resource that the fleet has no name for.
-func (f *fleet) readWorkers(workers []slots.Worker) bool {
-	n, width := len(workers), len(f.names)
-	f.total, f.free, f.share = newTable(n, width), newTable(n, width), newTable(n, width)
-	f.class = make([]class, n)
-	for w := range workers {
-		worker := &workers[w]
-		if !f.read(f.total.row(w), worker.Total) {
-			return false
-		}
-		f.read(f.free.row(w), worker.Free)
-		divide(f.share.row(w), f.total.row(w), worker.DefaultSlots)
-		f.class[w] = classOf(worker)
+// addRow appends a worker to the tables, and returns its position.
+func (f *fleet) addRow(worker *slots.Worker) int {
+	w := len(f.class)
+	for _, t := range [...]*table{&f.total, &f.free, &f.share} {
+		t.cells = append(t.cells, make(amounts, t.width)...)
 	}
-	return true
+	f.class = append(f.class, gap)
+	f.read(f.total.row(w), worker.Total)
+	divide(f.share.row(w), f.total.row(w), worker.DefaultSlots)
+	f.readState(w, worker)
+	return w
+}
+
+// readState takes in what can change of a worker.
+func (f *fleet) readState(w int, worker *slots.Worker) {
+	clear(f.free.row(w))
+	f.read(f.free.row(w), worker.Free)
+	f.class[w] = classOf(worker)
 }
 
 func (f *fleet) zero() amounts { return make(amounts, len(f.names)) }

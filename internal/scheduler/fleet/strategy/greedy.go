@@ -15,16 +15,16 @@ const (
 	retryStepsPerWorker = 4
 )
 
-// order sorts items; equals keep their order.
+// order sorts items of one priority; equals keep their order.
 type order func(a, b *item) int
 
+// sorted returns the items, the highest priority first.
 func (o order) sorted(items []*item) []*item {
-	if slices.IsSortedFunc(items, o) {
+	compare := func(a, b *item) int { return cmp.Or(cmp.Compare(b.priority, a.priority), o(a, b), olderFirst(a, b)) }
+	if slices.IsSortedFunc(items, compare) {
 		return items
 	}
-	sorted := slices.Clone(items)
-	slices.SortFunc(sorted, func(a, b *item) int { return cmp.Or(o(a, b), olderFirst(a, b)) })
-	return sorted
+	return slices.SortedFunc(slices.Values(items), compare)
 }
 
 // units sorts the units by their foremost items.
@@ -41,8 +41,8 @@ func (o order) units(items []*item) []*unit {
 }
 
 func (r *round) firstFit() {
-	if r.snap.Mode != slots.BalanceTasks {
-		r.greedy(r.snap.Mode, olderFirst)
+	if r.policy.Mode != slots.BalanceTasks {
+		r.greedy(r.policy.Mode, olderFirst)
 		return
 	}
 	oldest, turn := map[string]int{}, make([]int, len(r.items))
@@ -61,8 +61,8 @@ func (r *round) bestFit() { r.greedy(tightest, largerFirst) }
 
 // greedy grants what it can, then pencils the rest. A unit that waits for a new worker thus keeps no
 // younger one from a registered worker.
-func (r *round) greedy(ranking slots.Balance, o order) {
-	r.rankBy(ranking)
+func (r *round) greedy(by slots.Balance, o order) {
+	r.rankBy(by)
 	r.retries = retrySteps
 	var waiting []*unit
 	for _, u := range o.units(r.items) {
@@ -70,7 +70,7 @@ func (r *round) greedy(ranking slots.Balance, o order) {
 			waiting = append(waiting, u)
 		}
 	}
-	if len(r.types) == 0 && !slices.Contains(r.class, pending) {
+	if !r.elastic() {
 		return
 	}
 	var left []*item
@@ -87,6 +87,9 @@ func (r *round) greedy(ranking slots.Balance, o order) {
 	r.swapForCheaper()
 }
 
+// elastic reports whether more workers may come.
+func (r *round) elastic() bool { return len(r.types) > 0 || r.pendingWorkers > 0 }
+
 // awaitWorker adds an item to those left for startFor. With one type there is nothing to choose, so
 // the worker starts at once, and the items that follow are pencilled on it in their order.
 func (r *round) awaitWorker(left []*item, it *item) []*item {
@@ -101,7 +104,7 @@ func (r *round) awaitWorker(left []*item, it *item) []*item {
 // that fits would wait for ever, since it never times out.
 func (r *round) seatUnit(u *unit, t tier, o order) bool {
 	if len(u.items) == 1 {
-		return r.seatItem(u.items[0], t, o)
+		return r.seated(u.items[0]) || r.seatItem(u.items[0], t, o)
 	}
 	need := r.zero()
 	for _, it := range u.items {
@@ -110,7 +113,7 @@ func (r *round) seatUnit(u *unit, t tier, o order) bool {
 	if !need.within(r.capacity(r.zero(), t)) {
 		return false
 	}
-	r.retries = max(r.retries, retryStepsPerWorker*(len(r.class)+len(u.items)))
+	r.retries = max(r.retries, retryStepsPerWorker*(len(r.byID)+len(r.started)+len(u.items)))
 	if r.seatInOrder(u.items, t, o) {
 		return true
 	}
@@ -162,18 +165,46 @@ func (r *round) seatInOrder(items []*item, t tier, o order) bool {
 func (r *round) seatItem(it *item, t tier, o order) bool {
 	var opened []*bond
 	for _, b := range it.bonds {
-		if b.ties() && b.members == 0 && len(b.items) > 1 {
+		if b.ties() && b.members+b.unplaced == 0 && len(b.items) > 1 {
 			opened = append(opened, b)
 		}
 	}
 	if opened != nil {
 		return r.seatWithMates(it, opened, t, o)
 	}
-	s, ok := r.pick(it, t, nil)
-	if ok {
-		r.put(it, s)
+	for {
+		s, ok := r.pick(it, t, nil)
+		if !ok {
+			return false
+		}
+		if !r.seatKeener(it, s) {
+			r.put(it, s)
+			return true
+		}
 	}
-	return ok
+}
+
+// seatKeener lets an item go first that prefers the worker of a seat more than the given item of its
+// job does. Slots that are asked for again thus return to where their state is, in whatever order
+// the workers come back. It reports whether there was such an item.
+func (r *round) seatKeener(it *item, s seat) bool {
+	if s.tier != granted || it.favour == nil {
+		return false
+	}
+	for _, other := range r.preferring[jobWorker{it.job, s.worker}] {
+		if other.favour[s.worker] <= it.favour[s.worker] {
+			break
+		}
+		independent := other.unit == it.unit || len(other.unit.items) == 1 && len(it.unit.items) == 1
+		if r.seated(other) || !independent || other.priority < it.priority || slices.ContainsFunc(other.bonds, (*bond).ties) {
+			continue
+		}
+		if own, ok := r.pick(other, granted, nil); ok && own.worker == s.worker {
+			r.put(other, own)
+			return true
+		}
+	}
+	return false
 }
 
 // seatWithMates tries one ancestor after another for an item and those that the opened bonds tie to it.
@@ -192,10 +223,13 @@ func (r *round) seatWithMates(it *item, opened []*bond, t tier, o order) bool {
 		ancestor, _ := level.ancestor(w)
 		if failed[ancestor] {
 			return false
+		} else if narrowest.mayMeet(w) {
+			return true
 		}
 		clear(room)
 		for w := range level.under(ancestor) {
-			if room.add(r.free.row(w), 1); need.within(room) {
+			room.add(r.free.row(w), 1)
+			if need.within(room) {
 				return true
 			}
 		}
@@ -207,13 +241,15 @@ func (r *round) seatWithMates(it *item, opened []*bond, t tier, o order) bool {
 		if !ok {
 			return false
 		}
-		if r.put(it, s); r.seatInOrder(mates, t, o) {
+		r.put(it, s)
+		if r.seatInOrder(mates, t, o) {
 			return true
 		}
 		r.rewind(mark)
 		ancestor, _ := level.ancestor(s.worker)
 		failed[ancestor] = true
-		if r.retries -= r.steps - before; r.retries <= 0 {
+		r.retries -= r.steps - before
+		if r.retries <= 0 {
 			return false
 		}
 	}

@@ -93,7 +93,7 @@ func decide(t testing.TB, name string, snap slots.Snapshot, list []slots.Demand)
 		t.Fatal(err)
 	}
 	d := strategy.Decide(snap, list)
-	if err := Check(snap, list, d); err != nil {
+	if err := check(snap, list, d); err != nil {
 		t.Fatalf("%s: %v\nsnapshot %+v\ndemands %+v\ndecision %+v", name, err, snap, list, d)
 	}
 	return d
@@ -134,4 +134,8 @@ func expect(t *testing.T, snap slots.Snapshot, list []slots.Demand, want outcome
 	for _, name := range names {
 		equal(t, name, want, outcomeOf(decide(t, name, snap, list)))
 	}
+}
+
+func check(snap slots.Snapshot, list []slots.Demand, d slots.Decision) error {
+	return NewIndex(snap).Check(list, d)
 }

@@ -44,17 +44,18 @@ func sized(into, need, share amounts) amounts {
 
 // item is what goes onto one worker: a demand, or several that hard rules put on the same worker.
 type item struct {
-	index   int
-	unit    *unit
-	demands []int
-	job     string
-	shapes  []shape       // best first; none if the item can lie nowhere
-	bonds   []*bond       // once for each demand that they bind
-	favour  map[int]int64 // the preference score of each worker that has one
-	pin     int           // the only worker that it may lie on, or unpinned, or pinnedToAbsent
-	tasks   int
-	least   amounts // no shape takes less, on any worker
-	size    float64 // the dominant share of the first shape
+	index    int
+	unit     *unit
+	demands  []int
+	job      string
+	shapes   []shape       // best first; none if the item can lie nowhere
+	bonds    []*bond       // once for each demand that they bind
+	favour   map[int]int64 // the preference score of each worker that has one
+	pin      int           // the only worker that it may lie on, or unpinned, or pinnedToAbsent
+	tasks    int
+	priority int     // the highest of its demands
+	least    amounts // no shape takes less, on any worker
+	size     float64 // the dominant share of the first shape
 }
 
 const (
@@ -81,7 +82,7 @@ func olderFirst(a, b *item) int   { return cmp.Compare(a.index, b.index) }
 // acceptsNewWorker reports whether its pin and the hard rules let the item lie on an empty worker of unknown place.
 func (it *item) acceptsNewWorker() bool {
 	return it.pin == unpinned && !slices.ContainsFunc(it.bonds, func(b *bond) bool {
-		return b.rule.Hard && (!b.level.isWorker || b.same && b.members > 0)
+		return b.rule.Hard && !b.assumesPlace && (!b.level.isWorker || b.same && b.members > 0)
 	})
 }
 
@@ -95,15 +96,6 @@ func (f *fleet) someTypeHolds(it *item) bool {
 	return slices.ContainsFunc(f.types, func(t workerType) bool { return t.holds(it) })
 }
 
-func (f *fleet) someWorkerHolds(it *item) bool {
-	for w := range f.class {
-		if it.fits(f.total.row(w), f.share.row(w)) {
-			return true
-		}
-	}
-	return false
-}
-
 // startable reports whether a new worker could take the item, limits aside.
 func (f *fleet) startable(it *item) bool { return it.acceptsNewWorker() && f.someTypeHolds(it) }
 
@@ -115,7 +107,7 @@ func (r *round) groupDemands(book *ruleBook, together partition) {
 		d := &r.demands[i]
 		it := r.members[oneWorker.find(i)].item
 		if it == nil {
-			it = &item{index: len(r.items), job: d.Job, pin: unpinned}
+			it = &item{index: len(r.items), job: d.Job, pin: unpinned, priority: d.Priority}
 			if oldest := r.members[together.find(i)].item; oldest != nil {
 				it.unit = oldest.unit
 			} else {
@@ -128,6 +120,7 @@ func (r *round) groupDemands(book *ruleBook, together partition) {
 		r.members[i] = member{it, len(it.demands)}
 		it.demands = append(it.demands, i)
 		it.bonds = append(it.bonds, book.of[i]...)
+		it.priority = max(it.priority, d.Priority)
 		it.tasks += max(d.Tasks, 1)
 		it.unit.nowOrNever = it.unit.nowOrNever || d.NoNewWorkers
 	}
@@ -207,33 +200,17 @@ func combine(left, right []shape) []shape {
 
 // measureItems sets the items' sizes, and the least that any of them needs.
 func (r *round) measureItems() {
-	var leastShare amounts
-	lower := func(least *amounts, a amounts) {
-		if *least == nil {
-			*least = slices.Clone(a)
-		}
-		least.lowerTo(a)
-	}
-	for w := range r.class {
-		lower(&leastShare, r.share.row(w))
-	}
-	for _, t := range r.types {
-		lower(&leastShare, t.share)
-	}
-	if leastShare == nil {
-		leastShare = r.zero()
-	}
 	size := r.zero()
 	for _, it := range r.items {
 		for k, s := range it.shapes {
-			lower(&it.least, sized(size, s.need, leastShare))
+			it.least = lowest(it.least, sized(size, s.need, r.leastShare))
 			if k == 0 {
 				it.size = r.dominantShare(size)
 			}
 			if s.need[len(size)] > 0 {
 				r.anyShares = true
 			} else {
-				lower(&r.smallest, size)
+				r.smallest = lowest(r.smallest, size)
 			}
 		}
 		if it.least == nil {
@@ -243,12 +220,12 @@ func (r *round) measureItems() {
 }
 
 // pinItems sets the items' pins.
-func (r *round) pinItems(byID map[string]int) {
+func (r *round) pinItems() {
 	for i := range r.demands {
 		id, it := r.demands[i].Locality.Worker, r.members[i].item
-		switch w := byID[id]; {
+		switch w, known := r.byID[id]; {
 		case id == "":
-		case w < 0 || it.pin != unpinned && it.pin != w:
+		case !known || it.pin != unpinned && it.pin != w:
 			it.pin = pinnedToAbsent
 		default:
 			it.pin = w
@@ -256,47 +233,42 @@ func (r *round) pinItems(byID map[string]int) {
 	}
 }
 
-// scorePreferences sets the items' favour.
-func (r *round) scorePreferences(book *ruleBook, byID map[string]int) {
-	if len(byID) == 0 {
-		return
-	}
-	nodes := book.level(slots.LevelNode)
+type jobWorker struct {
+	job    string
+	worker int
+}
+
+// scorePreferences sets the items' favour, and lists them by the workers that they prefer.
+func (r *round) scorePreferences() {
 	for i := range r.demands {
 		it := r.members[i].item
 		for _, name := range r.demands[i].Locality.Preferred {
 			if it.favour == nil {
 				it.favour = map[int]int64{}
 			}
+			nodes := r.level(slots.LevelNode)
 			node, found := nodes.named[name]
-			if w := byID[name]; w >= 0 {
+			if w, known := r.byID[name]; known {
 				it.favour[w] += localScore
 				node, _ = nodes.ancestor(w)
 			} else if !found {
 				continue
 			}
 			for w := range nodes.under(node) {
-				it.favour[w] += hostScore
+				if r.class[w] != gap {
+					it.favour[w] += hostScore
+				}
 			}
 		}
 	}
-}
-
-// namedWorkers maps each name that a demand prefers, or is pinned to, to the worker with that id, or to -1.
-func namedWorkers(workers []slots.Worker, demands []slots.Demand) map[string]int {
-	byID := map[string]int{}
-	for i := range demands {
-		for _, name := range demands[i].Locality.Preferred {
-			byID[name] = -1
-		}
-		if id := demands[i].Locality.Worker; id != "" {
-			byID[id] = -1
+	r.preferring = map[jobWorker][]*item{}
+	for _, it := range r.items {
+		for w := range it.favour {
+			key := jobWorker{it.job, w}
+			r.preferring[key] = append(r.preferring[key], it)
 		}
 	}
-	for w := 0; w < len(workers) && len(byID) > 0; w++ {
-		if _, wanted := byID[workers[w].ID]; wanted {
-			byID[workers[w].ID] = w
-		}
+	for key, items := range r.preferring {
+		slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(b.favour[key.worker], a.favour[key.worker]) })
 	}
-	return byID
 }

@@ -31,7 +31,7 @@ func TestPreferredWorkers(t *testing.T) {
 		snap, list := slots.Snapshot{Workers: cpuWorkers(2, 2, 2, 2, 1, 2, 1)}, cpuDemands(2)
 		list[0].Locality.Preferred = c.preferred
 		expect(t, snap, list, outcome{Placed: on{"d0": c.worker}})
-		equal(t, "grants", []Grant{{Locality: c.locality}}, Describe(snap, list, decide(t, "first_fit", snap, list)))
+		equal(t, "grants", []Grant{{Locality: c.locality}}, NewIndex(snap).Describe(list, decide(t, "first_fit", snap, list)))
 	}
 }
 
@@ -97,7 +97,7 @@ func TestLighterSoftRuleBreaksAndOutranksPreference(t *testing.T) {
 	list := ruled(cpuDemands(1), apart, soft(same, worker, "x", 2))
 	list[0].Locality.Preferred = []string{"w2"}
 	expect(t, snap, list, outcome{Placed: on{"d0": 1}})
-	equal(t, "grants", []Grant{{slots.LocalityNonLocal, []slots.Rule{apart}}}, Describe(snap, list, decide(t, "first_fit", snap, list)))
+	equal(t, "grants", []Grant{{slots.LocalityNonLocal, []slots.Rule{apart}}}, NewIndex(snap).Describe(list, decide(t, "first_fit", snap, list)))
 }
 
 func TestConflict(t *testing.T) {
@@ -150,7 +150,7 @@ func TestFulfillable(t *testing.T) {
 		"apart from a bounded slot":    {ruled(cpuDemands(1), hard(different, worker, "x")), true},
 		"apart from an indefinite one": {ruled(cpuDemands(1), hard(different, node, "x")), false},
 	} {
-		equal(t, name, c.want, Fulfillable(snap, c.members))
+		equal(t, name, c.want, NewIndex(snap).Fulfillable(c.members))
 	}
 	equal(t, "the snapshot's free amount", cpu(0), snap.Workers[0].Free)
 }

@@ -22,14 +22,13 @@ func newOutlook(r *round, items []*item) *outlook {
 		round: r, items: items, possible: make([][2]bool, len(items)), favour: make([]int64, len(items)),
 		thrifty: make([][]int, len(r.names)), need: r.zero(), room: r.zero(),
 	}
-	elastic := len(r.types) > 0 || slices.Contains(r.class, pending)
 	for i := 0; i < len(items); {
 		u := items[i].unit
 		all := func(t tier) bool {
 			return !slices.ContainsFunc(u.items, func(it *item) bool { return !r.hasChance(it, t) })
 		}
 		possible := [2]bool{granted: all(granted)}
-		possible[pencilled] = elastic && !u.nowOrNever && (possible[granted] || all(pencilled))
+		possible[pencilled] = r.elastic() && !u.nowOrNever && (possible[granted] || all(pencilled))
 		for range u.items {
 			o.possible[i], o.favour[i] = possible, r.bestFavour(items[i])
 			i++

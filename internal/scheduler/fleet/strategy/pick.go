@@ -24,7 +24,7 @@ func (r *round) admits(it *item, s seat) bool {
 	if it.pin != unpinned && it.pin != w {
 		return false
 	}
-	if r.class[w] == blocked || s.tier == granted && r.class[w] != registered ||
+	if r.class[w] >= blocked || s.tier == granted && r.class[w] != registered ||
 		!fits(it.shapes[s.shape].need, r.free.row(w), r.share.row(w)) {
 		return false
 	}
@@ -111,7 +111,8 @@ func (p *picker) bestWorker() int {
 		}
 		return p.best.worker
 	}
-	if i := slices.IndexFunc(it.bonds, func(b *bond) bool { return b.ties() && b.members > 0 }); i >= 0 {
+	confines := func(b *bond) bool { return b.ties() && b.members > 0 && (p.seat.tier == granted || !b.assumesPlace) }
+	if i := slices.IndexFunc(it.bonds, confines); i >= 0 {
 		p.considerAnchor(it.bonds[i])
 		return p.best.worker
 	}

@@ -30,12 +30,12 @@ func TestPinnedDemands(t *testing.T) {
 	})
 	t.Run("are local", func(t *testing.T) {
 		list := pinnedTo(cpuDemands(1), "w1")
-		equal(t, "grants", []Grant{{Locality: slots.LocalityLocal}}, Describe(snap, list, decide(t, "first_fit", snap, list)))
+		equal(t, "grants", []Grant{{Locality: slots.LocalityLocal}}, NewIndex(snap).Describe(list, decide(t, "first_fit", snap, list)))
 	})
 	t.Run("are checked", func(t *testing.T) {
 		list := pinnedTo(cpuDemands(1, 1), "w1", "start[0]")
-		wantError(t, Check(snap, list, slots.Decision{Placements: []slots.Placement{{Demand: "d0", Profile: cpu(1)}}}), `pinned to worker "w1", not "w0"`)
+		wantError(t, check(snap, list, slots.Decision{Placements: []slots.Placement{{Demand: "d0", Profile: cpu(1)}}}), `pinned to worker "w1", not "w0"`)
 		onNew := slots.Decision{Start: []string{"t"}, Pencilled: []slots.Placement{{Demand: "d1", Worker: 3, Profile: cpu(1)}}}
-		wantError(t, Check(snap, list, onNew), "pinned to")
+		wantError(t, check(snap, list, onNew), "pinned to")
 	})
 }

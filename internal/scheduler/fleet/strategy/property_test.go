@@ -273,13 +273,13 @@ func (e *exhaustive) finish(seats []slots.Placement, start []string, fleet []slo
 	if -int64(len(d.Placements)) > e.best[byGranted] {
 		return
 	}
-	if s := scoreOf(e.snap, e.demands, d); s.beats(e.best) && Check(e.snap, e.demands, d) == nil {
+	if s := scoreOf(e.snap, e.demands, d); s.beats(e.best) && check(e.snap, e.demands, d) == nil {
 		e.best = s
 	}
 }
 
 func bestScore(snap slots.Snapshot, list []slots.Demand) score {
-	e := exhaustive{snap: snap, demands: list, together: newRuleBook(snap.Workers, list).together(list)}
+	e := exhaustive{snap: snap, demands: list, together: newRuleBook(NewIndex(snap), list).together(list)}
 	e.best = scoreOf(snap, list, slots.Decision{})
 	e.try(0, nil, nil, snap.Workers)
 	return e.best
@@ -302,7 +302,7 @@ func TestFulfillableEqualsExhaustiveSearch(t *testing.T) {
 		for _, w := range snap.Workers {
 			later.Workers = append(later.Workers, freed(w))
 		}
-		if got, want := Fulfillable(snap, list), bestScore(later, inBulk(list))[byGranted] < 0; got != want {
+		if got, want := NewIndex(snap).Fulfillable(list), bestScore(later, inBulk(list))[byGranted] < 0; got != want {
 			t.Fatalf("seed %d: fulfillable is %v, want %v", seed, got, want)
 		}
 	}
@@ -320,7 +320,7 @@ func TestDecisionsAreSoundAndRepeatable(t *testing.T) {
 		snap, list := input()
 		for _, strategy := range []slots.Strategy{firstFit{}, bestFit{}, optimal{budget: 5000}} {
 			d := strategy.Decide(snap, list)
-			if err := Check(snap, list, d); err != nil {
+			if err := check(snap, list, d); err != nil {
 				t.Fatalf("seed %d, %T: %v", seed, strategy, err)
 			}
 			if !keepsHardRules(snap, slotsOf(snap, list, slices.Concat(d.Placements, d.Pencilled))) {
@@ -349,7 +349,7 @@ func TestOptimalIsNeverWorseThanGreedy(t *testing.T) {
 func TestPickEqualsAPlainScan(t *testing.T) {
 	for seed := range 600 {
 		snap, list := randomRound(seed, 40, 60)
-		r := newRound(&snap, list)
+		r := newRound(NewIndex(snap), list)
 		r.rankBy(snap.Mode)
 		for _, it := range r.items {
 			want := noSeat

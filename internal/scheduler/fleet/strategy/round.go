@@ -1,7 +1,6 @@
 package strategy
 
 import (
-	"math"
 	"slices"
 
 	"github.com/slotwise/slotwise/slots"
@@ -40,154 +39,56 @@ const (
 
 func (s score) beats(other score) bool { return slices.Compare(s[:], other[:]) < 0 }
 
-// tightest is the ranking of best_fit, which takes the place of the mode.
-const tightest = "tightest"
-
-// pendingKey ranks pending workers after all registered ones, and among themselves by index.
-const pendingKey = math.MaxFloat64
-
-// round is the working state of one decision. Every put and start can be rewound.
+// round is the working state of one decision. It changes the index in place. Every put and start can
+// be rewound, and all must be before the index is used again.
 type round struct {
-	*fleet
-	snap    *slots.Snapshot
-	demands []slots.Demand
-	claims  claims
+	*Index
+	*ranking // nil until rankBy
+	demands  []slots.Demand
+	claims   claims
 
 	members    []member // for each demand
 	items      []*item
 	units      []*unit
 	smallest   amounts // no shape without default shares needs less; nil if there is none
 	anyShares  bool
-	incomplete bool // some mixes of alternatives were left out
+	incomplete bool                  // some mixes of alternatives were left out
+	preferring map[jobWorker][]*item // the items of a job that prefer a worker, the keenest first
 
 	seats []seat  // for each item
 	trail []*item // what was put, in order; nil stands for a start
 	score score
 
-	ranking slots.Balance
-	// open has the workers that may still take something: their free amounts, then the default
-	// shares that they have room for. room sums their free amounts by class.
-	open  *tree
-	room  [2]amounts
-	tasks map[string]map[int]int // in mode tasks: for each job, its tasks on each worker
-	job   string                 // whose tasks the keys of open count
-
 	steps   int // the work done so far
 	retries int // the steps left for second attempts at units
 }
 
-func newRound(snap *slots.Snapshot, demands []slots.Demand) *round {
-	r := &round{fleet: newFleet(snap), snap: snap, demands: demands}
-	book := newRuleBook(snap.Workers, demands)
+func newRound(x *Index, demands []slots.Demand) *round {
+	r := &round{Index: x, demands: demands}
+	book := newRuleBook(x, demands)
 	together := book.together(demands)
-	r.claims = newClaims(snap.Workers, demands, together)
+	r.claims = newClaims(x, demands, together)
 	r.groupDemands(book, together)
 	r.measureItems()
-	byID := namedWorkers(snap.Workers, demands)
-	r.pinItems(byID)
-	r.scorePreferences(book, byID)
+	r.pinItems()
+	r.scorePreferences()
 	r.seats = slices.Repeat([]seat{noSeat}, len(r.items))
-	if snap.Mode == slots.BalanceTasks && len(demands) > 0 {
-		r.countTasks()
-	}
 	return r
 }
 
-// counter names the count that a job's tasks go into.
-func (r *round) counter(job string) string {
-	if r.snap.CountAllJobs {
-		return ""
-	}
-	return job
-}
-
-func (r *round) countTasks() {
-	r.tasks, r.job = map[string]map[int]int{}, r.counter(r.items[0].job)
-	for _, it := range r.items {
-		if job := r.counter(it.job); r.tasks[job] == nil {
-			r.tasks[job] = map[int]int{}
-		}
-	}
-	for w := range r.snap.Workers {
-		held := r.snap.Workers[w].Slots
-		for i := range held {
-			if counts := r.tasks[r.counter(held[i].Job)]; counts != nil {
-				counts[w] += max(held[i].Tasks, 1)
-			}
-		}
-	}
-}
-
-// key ranks a worker for a job's slots; less is better.
-func (r *round) key(w int, job string) float64 {
-	if r.class[w] == pending {
-		return pendingKey
-	}
-	switch r.ranking {
-	case slots.BalanceSlots:
-		return r.utilisation(w)
-	case slots.BalanceMinResources:
-		return -r.utilisation(w)
-	case slots.BalanceTasks:
-		return float64(r.tasks[r.counter(job)][w])
-	case tightest:
-		return r.roominess(w)
-	}
-	return 0
-}
-
-// rankBy indexes the workers under a mode, or under tightest.
-func (r *round) rankBy(ranking slots.Balance) {
-	r.ranking = ranking
-	r.open = newTree(len(r.class), len(r.names)+1)
-	r.room = [2]amounts{r.zero(), r.zero()}
-	for w := range r.class {
-		r.enter(w)
-	}
-	r.open.build()
-}
-
-// enter fills the leaf of a worker that is absent from open, unless it can take nothing.
-func (r *round) enter(w int) {
-	if r.class[w] == blocked {
+// rankBy chooses the order in which workers are tried. The round must be rewound.
+//
+// A round that is large beside the fleet can afford a ranking of its own. That leaves out the workers
+// with too little free for any of its items, which tightens the bounds of a search.
+func (r *round) rankBy(by slots.Balance) {
+	const workersPerItem = 8
+	if len(r.byID) >= workersPerItem*len(r.items) {
+		r.ranking = r.rankingBy(by)
 		return
 	}
-	free, shares := r.free.row(w), int64(0)
-	if r.anyShares {
-		shares = r.sharesFree(w)
-	}
-	if shares > 0 || r.smallest != nil && r.smallest.within(free) {
-		leaf, key := r.open.entry(w)
-		leaf[copy(leaf, free)], *key = shares, r.key(w, r.job)
-		r.room[r.class[w]].add(free, 1)
-	}
-}
-
-func (r *round) leave(w int) {
-	if leaf, key := r.open.entry(w); *key != absent {
-		r.room[r.class[w]].add(leaf, -1)
-		*key = absent
-	}
-}
-
-func (r *round) reindex(w int) {
-	r.leave(w)
-	r.enter(w)
-	r.open.update(w)
-}
-
-// focus makes the keys of open count the tasks of a job.
-func (r *round) focus(job string) {
-	if job = r.counter(job); r.ranking != slots.BalanceTasks || job == r.job {
-		return
-	}
-	before := r.job
-	r.job = job
-	for _, counts := range [...]map[int]int{r.tasks[before], r.tasks[job]} {
-		for w := range counts {
-			r.reindex(w)
-		}
-	}
+	r.ranking = newRanking(r.Index, by, func(free amounts, shares int64) bool {
+		return r.anyShares && shares > 0 || r.smallest != nil && r.smallest.within(free)
+	})
 }
 
 func (r *round) seated(it *item) bool { return r.seats[it.index].tier != passedOver }
@@ -210,8 +111,8 @@ func (r *round) book(it *item, s seat, sign int64) {
 	if s.tier == granted {
 		r.score[byGranted] -= demands
 		r.score[byFavour] -= sign * it.favour[w]
-		if r.tasks != nil {
-			r.tasks[r.counter(it.job)][w] += int(sign) * it.tasks
+		if r.policy.Mode == slots.BalanceTasks {
+			r.tasks.add(r.counter(it.job), w, int(sign)*it.tasks)
 		}
 	}
 	for _, b := range it.bonds {
@@ -232,11 +133,7 @@ func (r *round) start(t int) (worker int) {
 	r.trail = append(r.trail, nil)
 	r.score[byCost] += r.types[t].cost
 	r.score[byStarts]++
-	if w < r.open.leaves {
-		r.reindex(w)
-	} else {
-		r.rankBy(r.ranking)
-	}
+	r.reindex(w)
 	return w
 }
 

@@ -2,50 +2,62 @@ package strategy
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/slotwise/slotwise/slots"
 )
 
-// level groups workers by their ancestor of one type. An ancestor goes by the index of its first
+// level groups workers by their ancestor of one type. An ancestor goes by the position of its first
 // worker. A worker whose ancestor is unknown stands for itself.
 type level struct {
+	name     string
 	isWorker bool
-	first    []int // for each worker of the snapshot, its ancestor, or -1 if unknown
+	first    []int // for each worker, its ancestor, or -1 if unknown
 	next     []int // the next worker under the same ancestor, or 0
 	named    map[string]int
-	count    int // the ancestors of the workers that are not pending
+	// registered counts the workers under each ancestor that are not pending, and count the ancestors that have any.
+	registered []int
+	count      int
 }
 
-func newLevel(workers []slots.Worker, name string) *level {
-	l := &level{isWorker: name == slots.LevelWorker}
-	if !l.isWorker {
-		l.first, l.next = make([]int, len(workers)), make([]int, len(workers))
-		l.named = make(map[string]int, len(workers))
-		for w := range workers {
-			l.join(w, workers[w].Place[name])
+// maxLevels bounds the levels that an index keeps, as requests may name any.
+const maxLevels = 32
+
+func (x *Index) level(name string) *level {
+	if l := x.levels[name]; l != nil {
+		return l
+	}
+	if len(x.levels) == maxLevels {
+		clear(x.levels)
+	}
+	l := &level{name: name, isWorker: name == slots.LevelWorker, named: map[string]int{}}
+	for w := range x.workers {
+		l.append(&x.workers[w])
+		if x.class[w] != gap && x.workers[w].State != slots.WorkerPending {
+			l.countWorker(w, 1)
 		}
 	}
-	counted := make([]bool, len(workers))
-	for w := range workers {
-		if a, _ := l.ancestor(w); workers[w].State != slots.WorkerPending && !counted[a] {
-			counted[a] = true
-			l.count++
-		}
-	}
+	x.levels[name] = l
 	return l
 }
 
-func (l *level) join(w int, ancestor string) {
-	first, seen := l.named[ancestor]
-	switch {
-	case ancestor == "":
-		l.first[w] = -1
-	case seen:
+// append adds the worker at the next position.
+func (l *level) append(worker *slots.Worker) {
+	w, ancestor := len(l.first), worker.Place[l.name]
+	l.first, l.next, l.registered = append(l.first, -1), append(l.next, 0), append(l.registered, 0)
+	if first, seen := l.named[ancestor]; seen {
 		l.first[w], l.next[w], l.next[first] = first, l.next[first], w
-	default:
+	} else if ancestor != "" && !l.isWorker {
 		l.first[w], l.named[ancestor] = w, w
 	}
+}
+
+func (l *level) countWorker(w, sign int) {
+	a, _ := l.ancestor(w)
+	l.count -= min(l.registered[a], 1)
+	l.registered[a] += sign
+	l.count += min(l.registered[a], 1)
 }
 
 func (l *level) ancestor(w int) (ancestor int, known bool) {
@@ -72,6 +84,17 @@ type bond struct {
 	at      map[int]int // slots under each ancestor that has any
 	members int
 	items   []*item // the waiting members, if the rule ties them
+
+	// assumesPlace says that a pending worker is taken to lie wherever this hard rule wants it.
+	// The members of a "same" rule on such workers count as unplaced, and bind no others.
+	assumesPlace bool
+	unplaced     int
+	index        *Index
+}
+
+// mayMeet reports whether a worker has no place yet, and is taken to get one that meets the rule.
+func (b *bond) mayMeet(w int) bool {
+	return b.assumesPlace && (w >= len(b.index.workers) || b.index.workers[w].State == slots.WorkerPending)
 }
 
 // ties reports whether the bond's waiting members must be placed together.
@@ -81,9 +104,14 @@ func (b *bond) weight() int64 { return int64(max(b.rule.Weight, 1)) }
 
 // add puts n more members on a worker; n may be negative.
 func (b *bond) add(w, n int) {
+	if b.same && b.mayMeet(w) {
+		b.unplaced += n
+		return
+	}
 	a, _ := b.level.ancestor(w)
 	b.members += n
-	if b.at[a] += n; b.at[a] == 0 {
+	b.at[a] += n
+	if b.at[a] == 0 {
 		delete(b.at, a)
 	}
 }
@@ -92,6 +120,8 @@ func (b *bond) add(w, n int) {
 func (b *bond) brokenBy(w int) bool {
 	a, known := b.level.ancestor(w)
 	switch {
+	case b.mayMeet(w):
+		return !b.same && b.at[a] > 0
 	case b.rule.Hard && !known:
 		return true
 	case b.same:
@@ -131,8 +161,7 @@ type jobLabel struct{ job, label string }
 
 // ruleBook holds the rules that bind the demands of a round, with the held slots entered.
 type ruleBook struct {
-	workers []slots.Worker
-	levels  map[string]*level
+	index   *Index
 	byLabel map[jobLabel][]*bond
 	of      [][]*bond // for each demand
 }
@@ -150,18 +179,16 @@ func carried(labels []string, rules []slots.Rule) []string {
 	return slices.Compact(all)
 }
 
-func newRuleBook(workers []slots.Worker, demands []slots.Demand) *ruleBook {
-	book := &ruleBook{
-		workers: workers, levels: map[string]*level{},
-		byLabel: map[jobLabel][]*bond{}, of: make([][]*bond, len(demands)),
-	}
+func newRuleBook(x *Index, demands []slots.Demand) *ruleBook {
+	book := &ruleBook{index: x, byLabel: map[jobLabel][]*bond{}, of: make([][]*bond, len(demands))}
+	jobs := map[string]bool{}
 	labels := make([][]string, len(demands))
 	for i := range demands {
 		d := &demands[i]
 		labels[i] = carried(d.Locality.Labels, d.Locality.Rules)
 		for _, label := range labels[i] {
 			if key := (jobLabel{d.Job, label}); book.byLabel[key] == nil {
-				book.byLabel[key] = []*bond{}
+				book.byLabel[key], jobs[d.Job] = []*bond{}, true
 			}
 		}
 		book.state(d.Job, d.Locality.Rules)
@@ -169,10 +196,10 @@ func newRuleBook(workers []slots.Worker, demands []slots.Demand) *ruleBook {
 	if len(book.byLabel) == 0 {
 		return book
 	}
-	for _, s := range labelledSlots(workers) {
+	for _, s := range x.labelledSlots(jobs) {
 		book.state(s.Job, s.Rules)
 	}
-	for w, s := range labelledSlots(workers) {
+	for w, s := range x.labelledSlots(jobs) {
 		for _, label := range carried(s.Labels, s.Rules) {
 			for _, b := range book.byLabel[jobLabel{s.Job, label}] {
 				b.add(w, 1)
@@ -183,16 +210,22 @@ func newRuleBook(workers []slots.Worker, demands []slots.Demand) *ruleBook {
 		for _, label := range labels[i] {
 			book.of[i] = append(book.of[i], book.byLabel[jobLabel{demands[i].Job, label}]...)
 		}
+		for _, b := range book.of[i] {
+			b.assumesPlace = b.assumesPlace || demands[i].AssumePlace && b.rule.Hard && !b.level.isWorker
+		}
 	}
 	return book
 }
 
-func labelledSlots(workers []slots.Worker) iter.Seq2[int, *slots.HeldSlot] {
+// labelledSlots yields the slots of some jobs that have labels or rules, with their workers.
+func (x *Index) labelledSlots(jobs map[string]bool) iter.Seq2[int, *slots.HeldSlot] {
 	return func(yield func(int, *slots.HeldSlot) bool) {
-		for w := range workers {
-			for i := range workers[w].Slots {
-				if s := &workers[w].Slots[i]; len(s.Labels)+len(s.Rules) > 0 && !yield(w, s) {
-					return
+		for job := range jobs {
+			for _, w := range slices.Sorted(maps.Keys(x.labelled[job])) {
+				for i := range x.workers[w].Slots {
+					if s := &x.workers[w].Slots[i]; s.Job == job && len(s.Labels)+len(s.Rules) > 0 && !yield(w, s) {
+						return
+					}
 				}
 			}
 		}
@@ -211,17 +244,10 @@ func (book *ruleBook) state(job string, rules []slots.Rule) {
 			bonds[i].rule.Weight = max(bonds[i].rule.Weight, rule.Weight)
 		} else if bonds != nil {
 			book.byLabel[key] = append(bonds, &bond{
-				rule: rule, same: rule.Relation == slots.RelationSame, level: book.level(rule.Level), at: map[int]int{},
+				rule: rule, same: rule.Relation == slots.RelationSame, level: book.index.level(rule.Level), at: map[int]int{}, index: book.index,
 			})
 		}
 	}
-}
-
-func (book *ruleBook) level(name string) *level {
-	if book.levels[name] == nil {
-		book.levels[name] = newLevel(book.workers, name)
-	}
-	return book.levels[name]
 }
 
 // partition is a union-find over indexes. Each set goes by its least index.
@@ -284,12 +310,10 @@ type claims struct {
 	together partition
 }
 
-func newClaims(workers []slots.Worker, demands []slots.Demand, together partition) claims {
+func newClaims(x *Index, demands []slots.Demand, together partition) claims {
 	c, claimed := claims{map[int]int{}, together}, map[string][]int{}
-	for w := range workers {
-		if id := workers[w].ClaimedBy; id != "" {
-			c.by[w], claimed[id] = -1, append(claimed[id], w)
-		}
+	for w, id := range x.claimed {
+		c.by[w], claimed[id] = -1, append(claimed[id], w)
 	}
 	for i := range demands {
 		for _, w := range claimed[demands[i].ID] {

@@ -9,16 +9,21 @@ import (
 // that is the best of all. Of equally good answers it keeps that of first_fit, which honours age and mode.
 func (r *round) optimise(budget int) (proved bool) {
 	r.firstFit()
+	// The score counts demands, so a search would give up one of a high priority for two of a low one.
+	if slices.ContainsFunc(r.items, func(it *item) bool { return it.priority != r.items[0].priority }) {
+		return false
+	}
 	best := r.plan()
 	r.rewind(0)
 	s := newSearch(r, order(largerFirst).units(r.items))
 	s.outlook = newOutlook(r, s.items)
 	if s.outlook.bound(0, granted).beats(best.score) {
-		if r.bestFit(); r.score.beats(best.score) {
+		r.bestFit()
+		if r.score.beats(best.score) {
 			best = r.plan()
 		}
 		r.rewind(0)
-		r.rankBy(r.snap.Mode)
+		r.rankBy(r.policy.Mode)
 		s.best, s.limit = best, r.steps+budget
 		s.nextUnit(0)
 		r.rewind(0)
@@ -163,7 +168,8 @@ func (s *search) nextItem(i int, t tier) (stop bool) {
 		}
 		for k, wt := range s.types {
 			if s.allowance(k) > 0 && fits(it.shapes[shape].need, wt.total, wt.share) {
-				if s.start(k); try(at) {
+				s.start(k)
+				if try(at) {
 					return true
 				}
 			}
@@ -176,7 +182,7 @@ func (s *search) nextItem(i int, t tier) (stop bool) {
 func (s *search) candidates(it *item, at, floor seat) []candidate {
 	var list []candidate
 	clear(s.alike)
-	for at.worker = range s.class {
+	for _, at.worker = range s.withRoomFor(it, at.shape) {
 		// Alone on a registered worker, the item would have been granted.
 		futile := at.tier == pencilled && len(it.unit.items) == 1 && s.class[at.worker] == registered
 		if s.admits(it, at) && !futile && !at.before(floor) && !s.repeats(at.worker) {
@@ -186,6 +192,17 @@ func (s *search) candidates(it *item, at, floor seat) []candidate {
 	slices.SortFunc(list, candidate.compare)
 	s.steps += 2 * len(list)
 	return list
+}
+
+// withRoomFor returns, in order, the workers whose free amounts may cover a shape.
+func (s *search) withRoomFor(it *item, shape int) (workers []int) {
+	s.steps++
+	s.open.best(query{need: it.shapes[shape].need, below: absent, accept: func(w int) bool {
+		workers = append(workers, w)
+		return false
+	}})
+	slices.Sort(workers)
+	return workers
 }
 
 // repeats reports whether the list already has a worker that is as good as w in every way.

@@ -104,7 +104,7 @@ func (r *round) swapForCheaper() {
 	if len(r.types) < 2 {
 		return
 	}
-	first := len(r.snap.Workers)
+	first := len(r.workers)
 	needs := newTable(len(r.started), len(r.names)+1)
 	for i, s := range r.seats {
 		if s != noSeat && s.worker >= first {

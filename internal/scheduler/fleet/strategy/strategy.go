@@ -39,38 +39,60 @@ type (
 	optimal  struct{ budget int }
 )
 
-func (firstFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
-	r := newRound(&snap, demands)
+// builtIn is a strategy that decides on an index, and so needs no snapshot.
+type builtIn interface {
+	decide(*Index, []slots.Demand) slots.Decision
+}
+
+func (s firstFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	return s.decide(NewIndex(snap), demands)
+}
+
+func (s bestFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	return s.decide(NewIndex(snap), demands)
+}
+
+func (s optimal) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
+	return s.decide(NewIndex(snap), demands)
+}
+
+func (firstFit) decide(x *Index, demands []slots.Demand) slots.Decision {
+	r := newRound(x, demands)
 	r.firstFit()
-	return r.decide(nil)
+	return r.conclude(false)
 }
 
-func (bestFit) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
-	r := newRound(&snap, demands)
+func (bestFit) decide(x *Index, demands []slots.Demand) slots.Decision {
+	r := newRound(x, demands)
 	r.bestFit()
-	return r.decide(nil)
+	return r.conclude(false)
 }
 
-func (o optimal) Decide(snap slots.Snapshot, demands []slots.Demand) slots.Decision {
-	r := newRound(&snap, demands)
-	proved := r.optimise(o.budget)
-	decision := r.decide(newFailover(r))
+func (s optimal) decide(x *Index, demands []slots.Demand) slots.Decision {
+	r := newRound(x, demands)
+	proved := r.optimise(s.budget)
+	decision := r.conclude(true)
 	decision.Optimal = proved
 	return decision
 }
 
-// decide brings the workers in line with the targets and writes the round down.
-func (r *round) decide(f *failover) slots.Decision {
+// conclude brings the workers in line with the targets, writes the decision down, and rewinds the round.
+func (r *round) conclude(withFailover bool) slots.Decision {
+	defer r.rewind(0)
 	var d slots.Decision
+	replaced := r.replaceIdle()
 	verdicts := make([]verdict, len(r.items))
 	for _, u := range r.units {
 		r.judge(u, verdicts)
 	}
-	for _, w := range r.meetTargets(f) {
-		d.Release = append(d.Release, r.snap.Workers[w].ID)
+	for _, w := range r.meetTargets(replaced, withFailover) {
+		d.Release = append(d.Release, r.workers[w].ID)
+	}
+	for _, w := range replaced {
+		r.reinstate(w)
 	}
 	for _, t := range r.started {
-		d.Start = append(d.Start, r.snap.Catalogue[t].Name)
+		d.Start = append(d.Start, r.policy.Catalogue[t].Name)
 	}
 	shares := map[int]slots.Profile{}
 	for i := range r.demands {
@@ -99,10 +121,10 @@ func (r *round) placement(demand int, shares map[int]slots.Profile) slots.Placem
 		return p
 	}
 	if shares[s.worker] == nil {
-		if n := len(r.snap.Workers); s.worker < n {
-			shares[s.worker] = r.snap.Workers[s.worker].Total.Share(r.snap.Workers[s.worker].DefaultSlots)
+		if n := len(r.workers); s.worker < n {
+			shares[s.worker] = r.workers[s.worker].Total.Share(r.workers[s.worker].DefaultSlots)
 		} else {
-			t := r.snap.Catalogue[r.started[s.worker-n]]
+			t := r.policy.Catalogue[r.started[s.worker-n]]
 			shares[s.worker] = t.Total.Share(t.DefaultSlots)
 		}
 	}

@@ -1,45 +1,33 @@
 package strategy
 
-import (
-	"cmp"
-	"slices"
+import "slices"
 
-	"github.com/slotwise/slotwise/slots"
-)
-
-// targets tracks the minimum and the redundancy over the workers that are kept.
+// targets tracks the minimum and the redundancy over the unblocked workers that are kept.
 type targets struct {
 	*round
-	floors            []bound
 	spare             amounts // what must be free in sum
 	sumTotal, sumFree amounts
 	failover          *failover // nil unless the strategy asks for it
 }
 
-// meetTargets keeps idle workers while a target is unmet, starts workers if that is not enough, and
-// returns the workers to release. As one pass, it never releases a worker and starts its like.
-func (r *round) meetTargets(f *failover) (release []int) {
-	t := targets{round: r, floors: r.bounds(r.snap.Minimum), spare: r.zero(), sumTotal: r.zero(), sumFree: r.zero(), failover: f}
-	if len(r.types) > 0 {
-		t.spare.add(r.types[0].total, int64(r.snap.Redundancy))
-	}
-	var idle, unneeded []int
-	for w := range r.class {
-		switch {
-		case !r.dispensable(w):
-			t.keep(w)
-		case r.snap.Workers[w].State == slots.WorkerPending:
-			unneeded = append(unneeded, w)
-		default:
-			idle = append(idle, w)
+// meetTargets keeps unused workers while a target is unmet, the registered and the older first, starts
+// workers if that is not enough, and returns the workers to release. The replaced ones are among those.
+func (r *round) meetTargets(replaced []int, withFailover bool) (release []int) {
+	t := r.newTargets()
+	for _, w := range replaced {
+		if !r.workers[w].Blocked {
+			t.sumTotal.add(r.total.row(w), -1)
+			t.sumFree.add(r.free.row(w), -1)
 		}
 	}
-	for _, w := range append(idle, unneeded...) {
-		if t.sumsMet() && (f == nil || f.homeless() == nil) {
-			release = append(release, w)
-		} else {
-			t.keep(w)
-		}
+	release = t.surplus(replaced)
+	if withFailover {
+		t.failover = newFailover(r, release)
+	}
+	f := t.failover
+	for f != nil && len(release) > 0 && f.homeless() != nil {
+		t.keep(release[0])
+		release = release[1:]
 	}
 	for t.startOne(t.helpsSums) {
 	}
@@ -52,27 +40,118 @@ func (r *round) meetTargets(f *failover) (release []int) {
 			f.giveUp()
 		}
 	}
-	slices.Sort(release)
-	return release
+	return slices.Sorted(slices.Values(append(release, replaced...)))
 }
 
-// dispensable reports whether a worker may be released if no target needs it.
-func (r *round) dispensable(w int) bool {
-	if w >= len(r.snap.Workers) {
-		return false
+// newTargets counts all workers as kept, with what the round has started and put.
+func (r *round) newTargets() *targets {
+	t := &targets{round: r, spare: r.zero(), sumTotal: slices.Clone(r.unblockedTotal), sumFree: slices.Clone(r.unblockedFree)}
+	if len(r.types) > 0 {
+		t.spare.add(r.types[0].total, int64(r.policy.Redundancy))
 	}
-	worker := &r.snap.Workers[w]
-	return worker.Releasable && (worker.IdleExpired || worker.State == slots.WorkerPending) &&
-		worker.ClaimedBy == "" && len(worker.Slots) == 0 && r.total.row(w).within(r.free.row(w))
+	for _, started := range r.started {
+		t.sumTotal.add(r.types[started].total, 1)
+		t.sumFree.add(r.types[started].total, 1)
+	}
+	size := r.zero()
+	for i, s := range r.seats {
+		if s != noSeat {
+			t.sumFree.add(sized(size, r.items[i].shapes[s.shape].need, r.share.row(s.worker)), -1)
+		}
+	}
+	return t
+}
+
+// surplus takes out the unused workers that the sums can do without, and returns them in the order
+// in which they would be kept. It works from the last, so it looks at none of those that are needed.
+func (t *targets) surplus(replaced []int) (workers []int) {
+	needed := false
+	for _, class := range [...]class{pending, registered} {
+		t.unused[class].Reverse(func(w int) bool {
+			if _, gone := slices.BinarySearch(replaced, w); gone || !t.isEmpty(w) {
+				return true
+			}
+			t.addToSums(w, -1)
+			needed = !t.sumsMet()
+			if needed {
+				t.addToSums(w, 1)
+			} else {
+				workers = append(workers, w)
+			}
+			return !needed
+		})
+		if needed {
+			break
+		}
+	}
+	slices.Reverse(workers)
+	return workers
+}
+
+// replaceIdle starts workers for the units that the maximum keeps waiting, in place of idle ones that
+// only a target keeps. It returns those in order, withdrawn.
+func (r *round) replaceIdle() (replaced []int) {
+	if len(r.caps) == 0 || len(r.floors) == 0 && r.policy.Redundancy == 0 || r.unused[registered].Len() == 0 {
+		return nil
+	}
+	verdicts := make([]verdict, len(r.items))
+	atMax := slices.DeleteFunc(order(olderFirst).units(r.items), func(u *unit) bool {
+		return r.seated(u.items[0]) || u.nowOrNever || r.diagnose(u, verdicts) != isAtMax
+	})
+	if len(atMax) == 0 {
+		return nil
+	}
+	idle := slices.DeleteFunc(r.unused[registered].Keys(), func(w int) bool { return !r.isEmpty(w) })
+	for _, w := range idle {
+		r.withdraw(w)
+	}
+	before := len(r.started)
+	for _, u := range atMax {
+		r.seatInOrder(u.items, pencilled, largerFirst)
+	}
+	for _, w := range idle {
+		if len(r.started) > before && r.passesMaximum(r.total.row(w)) {
+			replaced = append(replaced, w)
+		} else {
+			r.reinstate(w)
+		}
+	}
+	return replaced
+}
+
+// withdraw has a worker take no slots and not count towards the maximum, until it is reinstated.
+func (r *round) withdraw(w int) {
+	r.summed.add(r.total.row(w), -1)
+	r.leave(w)
+	r.class[w] = blocked
+	r.reindex(w)
+}
+
+func (r *round) reinstate(w int) {
+	r.summed.add(r.total.row(w), 1)
+	r.class[w] = classOf(&r.workers[w])
+	r.reindex(w)
+}
+
+// passesMaximum reports whether one more worker with a total would take a sum past the maximum.
+func (f *fleet) passesMaximum(total amounts) bool {
+	return slices.ContainsFunc(f.caps, func(c bound) bool {
+		return total.sum(c.dims) > 0 && f.summed.sum(c.dims)+total.sum(c.dims) > c.amount
+	})
+}
+
+func (f *fleet) isEmpty(w int) bool { return f.total.row(w).within(f.free.row(w)) }
+
+func (t *targets) addToSums(w int, sign int64) {
+	if t.class[w] < blocked {
+		t.sumTotal.add(t.total.row(w), sign)
+		t.sumFree.add(t.free.row(w), sign)
+	}
 }
 
 func (t *targets) keep(w int) {
-	if t.class[w] == blocked {
-		return
-	}
-	t.sumTotal.add(t.total.row(w), 1)
-	t.sumFree.add(t.free.row(w), 1)
-	if t.failover != nil {
+	t.addToSums(w, 1)
+	if t.failover != nil && t.class[w] < blocked {
 		t.failover.hosts = append(t.failover.hosts, w)
 	}
 }
@@ -102,106 +181,4 @@ func (t *targets) startOne(helps func(total amounts) bool) bool {
 		}
 	}
 	return false
-}
-
-// failover checks that the slots of any one worker would fit on the others. Free amounts that are
-// enough in sum may be fragments that hold no slot. It weighs sizes only, not rules.
-type failover struct {
-	*round
-	hosts  []int // the workers that are kept
-	sorted bool
-	next   int             // the workers before this one have passed
-	added  map[int][]*item // what this round put on each worker
-}
-
-// newFailover returns nil if the round asks for no redundancy.
-func newFailover(r *round) *failover {
-	if r.snap.Redundancy <= 0 || len(r.types) == 0 {
-		return nil
-	}
-	f := &failover{round: r, added: map[int][]*item{}}
-	for i, s := range r.seats {
-		if s != noSeat {
-			f.added[s.worker] = append(f.added[s.worker], r.items[i])
-		}
-	}
-	return f
-}
-
-// homeless returns a slot that the hosts could not take in if its worker were lost, or nil.
-func (f *failover) homeless() amounts {
-	if !f.sorted {
-		f.sortHosts()
-	}
-	used := f.zero()
-	for ; f.next < len(f.class); f.next++ {
-		copy(used, f.total.row(f.next))
-		used.add(f.free.row(f.next), -1)
-		if used.isZero() || f.movesWhole(f.next, used) {
-			continue
-		}
-		if slot := f.rehouse(f.next, f.slotsOf(f.next, used)); slot != nil {
-			return slot
-		}
-	}
-	return nil
-}
-
-// giveUp accepts that the slot last found homeless stays so.
-func (f *failover) giveUp() { f.next++ }
-
-// sortHosts puts the roomiest first, so that most slots find room at the first look.
-func (f *failover) sortHosts() {
-	room := make([]float64, len(f.class))
-	for _, w := range f.hosts {
-		room[w] = f.roominess(w)
-	}
-	slices.SortFunc(f.hosts, func(a, b int) int { return cmp.Or(cmp.Compare(room[b], room[a]), cmp.Compare(a, b)) })
-	f.sorted = true
-}
-
-// movesWhole is the short cut for the usual case: the roomiest host, or the latest, could take all.
-func (f *failover) movesWhole(lost int, used amounts) bool {
-	takes := func(w int) bool { return w != lost && used.within(f.free.row(w)) }
-	return len(f.hosts) > 0 && (takes(f.hosts[0]) || takes(f.hosts[len(f.hosts)-1]))
-}
-
-// slotsOf lists a worker's slots, largest first. What is used beyond the known slots counts as one more.
-func (f *failover) slotsOf(w int, used amounts) []amounts {
-	var list []amounts
-	if w < len(f.snap.Workers) {
-		for _, held := range f.snap.Workers[w].Slots {
-			slot := f.zero()
-			f.read(slot, held.Profile)
-			list = append(list, slot)
-		}
-	}
-	for _, it := range f.added[w] {
-		list = append(list, sized(f.zero(), it.shapes[f.seats[it.index].shape].need, f.share.row(w)))
-	}
-	rest := slices.Clone(used)
-	for _, slot := range list {
-		rest.add(slot, -1)
-	}
-	if !rest.isZero() {
-		list = append(list, rest)
-	}
-	slices.SortStableFunc(list, func(a, b amounts) int { return cmp.Compare(f.dominantShare(b), f.dominantShare(a)) })
-	return list
-}
-
-// rehouse tries the slots of a lost worker on the other hosts. It returns the first that finds no room
-// although a new worker would hold it, or nil.
-func (f *failover) rehouse(lost int, list []amounts) amounts {
-	for _, slot := range list {
-		i := slices.IndexFunc(f.hosts, func(w int) bool { return w != lost && slot.within(f.free.row(w)) })
-		if i >= 0 {
-			free := f.free.row(f.hosts[i])
-			free.add(slot, -1)
-			defer free.add(slot, 1)
-		} else if slices.ContainsFunc(f.types, func(t workerType) bool { return slot.within(t.total) }) {
-			return slot
-		}
-	}
-	return nil
 }

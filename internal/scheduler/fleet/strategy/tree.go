@@ -62,6 +62,14 @@ func (t *tree) remove(id int) {
 	t.update(id)
 }
 
+// greatest returns the greatest amounts of any entry, or nil if all are absent.
+func (t *tree) greatest() amounts {
+	if t.least[1].key == absent {
+		return nil
+	}
+	return t.most.row(1)
+}
+
 // children returns those of a node, the one with the least standing first.
 func (t *tree) children(node int) (first, second int) {
 	if t.least[2*node+1].before(t.least[2*node]) {
