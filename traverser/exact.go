@@ -96,6 +96,7 @@ func (s *search) offerMix(f *frame, link layout.ID) int64 {
 		for i := range it.Parts {
 			s.members = append(s.members, memberOf(&it.Parts[i]))
 		}
+		s.steps += 8 * int64(len(it.Parts))
 		s.offerSlot(f, slot, index)
 		best = max(best, it.Score)
 		index++

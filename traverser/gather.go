@@ -330,6 +330,7 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 	if f.mode != counting {
 		unwanted = s.unwanted(link)
 	}
+	var unwantedOffered [len(reluctance)]int64 // by how many marks they have
 	for left := free | partly; left != 0 && (f.mode == seekBest || b.credit < satisfied); {
 		bit := uint8(bits.TrailingZeros64(left))
 		if f.mode == earlyStop {
@@ -351,6 +352,12 @@ func (s *search) offerLeaves(f *frame, b *bucket, link layout.ID, satisfied int6
 		offer.score, offer.key = s.score(link, bit), s.nextKey(f, link, int(bit))
 		if cost := unwanted.cost(bit); cost != nil {
 			offer.excess = f.noteExcess(cost)
+			// These earn no credit, so an early stop would otherwise go through them all.
+			marks, alike := unwanted.like(bit)
+			unwantedOffered[marks] += offer.amount
+			if f.mode == earlyStop && cell.Size == 1 && unwantedOffered[marks] >= b.goal {
+				left &^= alike
+			}
 		}
 		best = max(best, offer.score)
 		if !b.beaten(offer.score, offer.key) {

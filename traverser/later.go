@@ -42,11 +42,11 @@ func (s *search) tryOpenings(p *prepared, duration, earliest, latest int64, coun
 			return s.bisect(p, duration, untried)
 		case start < earliest || counted != nil && !counted.enoughAt(start):
 			continue
-		case s.budget.Left <= 0:
+		case s.budget.Left <= s.t.options.Steps/4*3:
 			untried = append(untried, start)
 			continue
 		}
-		visited := s.visited
+		before, left := s.visited+s.steps, s.budget.Left
 		s.aim(start, duration)
 		if a := s.allocate(p); a != nil {
 			return a
@@ -54,15 +54,15 @@ func (s *search) tryOpenings(p *prepared, duration, earliest, latest int64, coun
 		if monotone && !s.gaveUp {
 			earliest = s.soonest
 		}
-		if s.gaveUp || s.unproved {
-			// A search that has lost its proof must not go on through every time on the strength of its walks.
-			s.budget.Spend(int(s.visited-visited) * stepsPerVisit)
+		if s.gaveUp || s.unproved || s.budget.Left < left {
+			// A search among alternatives must not go on through every time on the strength of its walks.
+			s.budget.Spend(int(s.visited+s.steps-before) * stepsPerVisit)
 		}
 	}
 	return s.bisect(p, duration, untried)
 }
 
-// bisect returns an allocation at one of the given times, for a search that has no steps left to try them all.
+// bisect returns an allocation at one of the given times, for a search that has used a quarter of its steps.
 // It takes a later time to be no worse than an earlier one, so it may miss the soonest.
 func (s *search) bisect(p *prepared, duration int64, times []int64) (found *Allocation) {
 	for len(times) > 0 {

@@ -147,7 +147,7 @@ func (t *Traverser) find(spec *jobspec.Jobspec, q planning.Query) (*Allocation, 
 	var a *Allocation
 	// The calendars rule a start out sooner than a walk does, unless it is now and likely to fit.
 	likely := start == t.Now() && !q.Sparing
-	if d := s.demandOf(p); likely || d == nil || s.offeredAt(d, start, duration) >= d.Need {
+	if d := s.demandOf(p); likely || d == nil || s.offeredAt(d, start, duration, nil) >= d.Need {
 		s.aim(start, duration)
 		a = s.allocate(p)
 	}

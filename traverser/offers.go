@@ -1,7 +1,6 @@
 package traverser
 
 import (
-	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -81,55 +80,17 @@ func (s *search) roomForSlots(node layout.ID, parts *plan.List, most int64) int6
 func (s *search) scanSteps() int64 { return int64(s.layout.Upper) / 8 }
 
 // offeredAt returns how much of a demand the nodes offer from a time on for a duration, up to its need.
-func (s *search) offeredAt(d *plan.Demand, start, duration int64) (offered int64) {
+// If nodes is not nil, it gets those that it has counted.
+func (s *search) offeredAt(d *plan.Demand, start, duration int64, nodes *[]layout.ID) (offered int64) {
 	s.aim(start, duration)
 	s.steps += s.scanSteps()
 	s.ledger.Openers(roomFor(d, duration), start, start, func(node layout.ID, _ int64) bool {
-		offered += s.offerOf(node, d)
+		offer := s.offerOf(node, d)
+		if offer > 0 && nodes != nil {
+			*nodes = append(*nodes, node)
+		}
+		offered += offer
 		return offered < d.Need
 	})
 	return offered
-}
-
-// watch knows a bound on what the nodes offer to one jobspec. Time only lowers the offers, and so does
-// every booking, so the bound holds if what has been freed is added to it.
-type watch struct {
-	t    *Traverser
-	spec *jobspec.Jobspec
-	plan *prepared
-	// The bound is for windows of at least the duration, as of a position in the ledger's log.
-	offered, duration, seen int64
-}
-
-func (w *watch) MayFit(duration int64) bool {
-	t, s := w.t, &w.t.search
-	if w.plan == nil || !t.isCurrent(w.plan) {
-		w.seen = 0
-		var err error
-		if w.plan, err = t.planFor(w.spec, t.options.Rules); err != nil {
-			return false
-		}
-	}
-	s.begin(false)
-	d := s.demandOf(w.plan)
-	if d == nil {
-		return true
-	}
-	freed, position, known := t.ledger.FreedSince(w.seen)
-	w.seen = position
-	if known && w.duration <= duration && int64(len(freed)) < 4*s.scanSteps()+64 {
-		now, room := t.Now(), roomFor(d, w.duration)
-		s.aim(now, w.duration)
-		s.steps += 2 + int64(len(freed))/4
-		for i, node := range freed {
-			if w.offered < d.Need && (i == 0 || node != freed[i-1]) && t.ledger.Opening(node, room, now) == now {
-				w.offered += s.offerOf(node, d)
-			}
-		}
-		if w.offered < d.Need {
-			return false
-		}
-	}
-	w.offered, w.duration = s.offeredAt(d, t.Now(), duration), duration
-	return w.offered >= d.Need
 }

@@ -22,6 +22,14 @@ var reluctance = [...]solve.Cost{nil, {1}, {2}, {3}}
 
 func (m marksAgainst) cost(bit uint8) solve.Cost { return reluctance[m[0]>>bit&1+m[1]>>bit&1] }
 
+// like returns how many marks a vertex that has some has, and the vertices with as many.
+func (m marksAgainst) like(bit uint8) (marks int, alike uint64) {
+	if both := m[0] & m[1]; both>>bit&1 != 0 {
+		return 2, both
+	}
+	return 1, m[0] ^ m[1]
+}
+
 // reluctanceAt returns the excess cost of letting an inner vertex or a node answer w.
 func (s *search) reluctanceAt(link layout.ID, w *plan.Want) solve.Cost {
 	c, p := s.cells[link].Real, s.variant.plan

@@ -124,7 +124,7 @@ func (s *Scheduler) explainKept(e *Explanation, n *machine.Need, at int64, own [
 func (s *Scheduler) explainDelay(e *Explanation, t *ticket, p *machine.Placement, own []int64) {
 	var err error
 	if p == nil {
-		p, err = s.machine.Place(t.need, machine.Far-1, nil)
+		p, err = s.machine.Place(t.need, 0, machine.Far-1, nil)
 		if err != nil {
 			p, err = s.machine.Earmark(t.need, nil)
 		}

@@ -170,7 +170,7 @@ func (s *Scheduler) tellQueueOfEnd(j *job) {
 	now, onTime := s.now.Unix(), j.end == s.now.Unix()
 	s.noteEnd(j, 0)
 	if !onTime {
-		s.queue.Changed()
+		s.queue.Released()
 		return
 	}
 	s.queue.Ended()

@@ -65,7 +65,7 @@ func (s *Scheduler) preemptFor(t *ticket) {
 		for _, v := range set {
 			gone = append(gone, v.jobs...)
 		}
-		_, err := s.machine.Place(t.need, end, gone)
+		_, err := s.machine.Place(t.need, 0, end, gone)
 		return err == nil
 	})
 	for _, v := range chosen {

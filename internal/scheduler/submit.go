@@ -200,7 +200,7 @@ func (s *Scheduler) submitToQueue(r *request, t *ticket) error {
 func (s *Scheduler) startAtOnce(r *request, t *ticket) error {
 	s.schedule()
 	var jobs []int64
-	p, err := s.machine.Place(t.need, s.now.Unix(), nil)
+	p, err := s.machine.Place(t.need, 0, s.now.Unix(), nil)
 	if err == nil {
 		jobs, err = s.machine.Start(t.need, p, nil)
 	}

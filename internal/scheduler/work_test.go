@@ -82,7 +82,7 @@ func wideBehind(duration func(*rand.Rand) int) func(*rig, *rand.Rand, int) func(
 func cores24(seconds int) string { return slotsOf(1, seconds, some(24, "core")) }
 
 var busyStates = []busyState{
-	{"a release with a wide job waiting", Config{}, wideBehind(hours), 4000, 400, 11},
+	{"a release with a wide job waiting", Config{}, wideBehind(hours), 1000, 400, 11},
 	{"the same behind jobs with no end", Config{}, wideBehind(func(*rand.Rand) int { return 0 }), 5000, 400, 11},
 	{"a release with 100 reservations", Config{Queue: Conservative}, deepQueue(100), 60_000, 4000, 2},
 	{"a release with 300 waiting", Config{NoEstimates: true}, deepQueue(300), 6000, 4000, 2},
@@ -152,6 +152,27 @@ func TestWorkOnABusyMachine(t *testing.T) {
 				t.Errorf("want at most %d steps and %d bytes, and at most %v times the steps of the small machine", s.steps, s.bytes, s.growth)
 			}
 		})
+	}
+}
+
+func TestACrowdThatTimesOutCostsFewPasses(t *testing.T) {
+	const nodes, crowd = 1280, 200
+	r, rng := newRigOn(t, racks(t, nodes), Config{Volatile: true, NoEstimates: true}), rand.New(rand.NewPCG(1, 17))
+	r.fill(rng, nodes-1, func() string { return slotsOf(1, hours(rng), wholeNode) })
+	steps := r.queue.Steps()
+	r.submit("wide", slotsOf(nodes, 60, wholeNode), within(time.Minute))
+	onePass := r.queue.Steps() - steps
+	for i := 1; i <= crowd; i++ {
+		r.submit(fmt.Sprint(i), slotsOf(nodes-i, 60, wholeNode), within(time.Minute+time.Duration(i)*time.Millisecond))
+	}
+	// It is too long to backfill, and is first for one millisecond.
+	r.submit("last", slotsOf(1, 100_000, wholeNode), within(time.Minute+(crowd+1)*time.Millisecond))
+	r.expect("last=pending")
+	steps = r.queue.Steps()
+	r.wait(2 * time.Minute)
+	r.expect("last=granted")
+	if passes := (r.queue.Steps() - steps) / onePass; passes > crowd/10 {
+		t.Errorf("%d timeouts cost as much as %d passes", crowd, passes)
 	}
 }
 

@@ -66,14 +66,15 @@ type placedPart struct {
 }
 
 // Place returns the soonest placement of a need that starts no later than a time, as if some jobs and
-// reservations were gone. The error is [ErrOverQuota], or the traverser's.
-func (m *Machine) Place(n *Need, latest int64, gone []int64) (*Placement, error) {
+// reservations were gone. The caller knows that there is none before earliest.
+// The error is [ErrOverQuota], or the traverser's.
+func (m *Machine) Place(n *Need, earliest, latest int64, gone []int64) (*Placement, error) {
 	return m.withinQuota(n, func(n *Need) (*Placement, error) {
 		if len(n.Members) > 1 {
 			return m.placeBulk(n, latest, gone)
 		}
 		now := m.Now()
-		return m.placeInTurn(n.alone, planning.Query{Latest: latest, Gone: gone, Sparing: latest > now})
+		return m.placeInTurn(n.alone, planning.Query{Earliest: earliest, Latest: latest, Gone: gone, Sparing: latest > now})
 	})
 }
 
@@ -83,8 +84,11 @@ func (m *Machine) withinQuota(n *Need, place func(*Need) (*Placement, error)) (*
 		return nil, err
 	}
 	p, err := place(n)
-	if err != nil || !m.Accounts.Limited(n.Owner) {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	if !m.Accounts.Limited(n.Owner) {
+		return p, nil
 	}
 	if err = m.Accounts.Check(n.Owner, p.totals(), len(n.Members)); err == nil {
 		return p, nil
@@ -303,6 +307,14 @@ func (m *Machine) Watch(n *Need) planning.Watch {
 		return m.Planner.Watch(parts[0].spec)
 	}
 	return m.Planner.Watch(n.Members[0].Spec)
+}
+
+// MayGain returns false only if nothing that has been freed since a value of Freed would help Place.
+func (m *Machine) MayGain(n *Need, latest int64, gone []int64, since int64) bool {
+	if len(n.Members) > 1 || m.Until != 0 && n.Duration > m.Until-latest {
+		return true
+	}
+	return m.Planner.MayGain(n.Members[0].Spec, planning.Query{Latest: latest, Duration: min(n.Duration, Far), Gone: gone}, since)
 }
 
 // Find returns what a query selects for a need of one jobspec, within its owner's quota.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/slotwise/slotwise/internal/scheduler/machine"
@@ -21,12 +22,17 @@ const (
 	// A forecast that is out of date is still finished, as a busy site would otherwise never see the
 	// end of one. But once nothing has changed for this long, a new one takes its place.
 	quiet = time.Second
+	// After a forecast that took more than a slice, the next waits for a lull in the changes, but not for ever.
+	lull, longestWait = 100 * time.Millisecond, 3 * time.Second
 )
 
 // estimate works on the forecast, in a bounded share of the time.
 func (q *Queue) estimate(now time.Time) {
 	o := &q.outlook
 	if o.noticed != o.changes {
+		if o.noticed == o.asOf {
+			o.outdatedAt = now
+		}
 		o.noticed, o.noticedAt = o.changes, now
 	}
 	if q.config.NoEstimates {
@@ -38,6 +44,9 @@ func (q *Queue) estimate(now time.Time) {
 	if o.forecast != nil && o.forecast.of != o.changes && now.Sub(o.noticedAt) >= quiet {
 		o.forecast = nil
 	}
+	if q.awaitsLull(now) {
+		return
+	}
 	o.pace.refill(now, forecastRate)
 	floor := max(o.pace.credit-sliceSteps, 0)
 	for o.asOf != o.changes && (o.pace.credit > floor || q.config.Unpaced) {
@@ -47,13 +56,31 @@ func (q *Queue) estimate(now time.Time) {
 		steps := q.forecastSome()
 		o.pace.credit -= steps
 		o.pace.spent += steps
+		o.cost += steps
+		if o.forecast == nil {
+			o.lastCost, o.cost, o.outdatedAt = o.cost, 0, now
+			if q.awaitsLull(now) {
+				return
+			}
+		}
 	}
 	if o.asOf != o.changes {
 		o.notBefore = o.pace.resumeAt(now, forecastRate)
-		if o.forecast == nil && len(q.pass.walks) > 0 && q.pass.notBefore.After(o.notBefore) {
-			o.notBefore = q.pass.notBefore
+		if o.forecast == nil && len(q.pass.walks) > 0 && q.pass.resumeAt().After(o.notBefore) {
+			o.notBefore = q.pass.resumeAt()
 		}
 	}
+}
+
+// awaitsLull puts off the next forecast, and reports so, if it would most likely be out of date before its end.
+func (q *Queue) awaitsLull(now time.Time) bool {
+	o := &q.outlook
+	until := slices.MinFunc([]time.Time{o.noticedAt.Add(lull), o.outdatedAt.Add(longestWait)}, time.Time.Compare)
+	if o.forecast != nil || o.lastCost <= sliceSteps || q.config.Unpaced || !now.Before(until) {
+		return false
+	}
+	o.notBefore = until
+	return true
 }
 
 // forecastSome begins a forecast, or plays one a little further, and returns the steps that this took.
@@ -110,7 +137,7 @@ func (q *Queue) newForecast() *forecast {
 	config.Unpaced, config.NoEstimates = true, true
 	f.future = q.machine.Future()
 	f.queue = New(f.future, config)
-	f.queue.gains = q.gains
+	f.queue.gains, f.queue.upset = q.gains, q.upset
 	for i, l := range q.lines {
 		for e := range firstOf(l, max(playedDepths*q.config.Depth, leastPlayed)) {
 			copied := new(*e)

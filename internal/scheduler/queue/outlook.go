@@ -16,8 +16,10 @@ type outlook struct {
 	pace          pace
 	notBefore     time.Time
 	// noticed is the count when Run last saw it move, which was at noticedAt.
-	noticed   int64
-	noticedAt time.Time
+	noticed        int64
+	noticedAt      time.Time
+	outdatedAt     time.Time // since when a new forecast has been due
+	cost, lastCost int64     // in steps: of the forecast under way, and of the one before
 }
 
 type standing struct {

@@ -6,6 +6,7 @@ import "time"
 const (
 	passRate     = 4_000_000 // about a sixth of a core
 	forecastRate = 2_500_000
+	tidyRate     = 500_000
 	// burstSteps is what can be saved up, and sliceSteps what may be spent before other commands get their turn.
 	burstSteps = 4_000_000
 	sliceSteps = 400_000

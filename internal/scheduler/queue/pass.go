@@ -25,6 +25,18 @@ type pass struct {
 
 	searches  int       // for backfill, in this call of Run
 	notBefore time.Time // when it may go on
+	// tidying says that all that is left follows from requests that were removed. Those often go in
+	// crowds, as their deadlines pass, so such work has a smaller share, and rests until a time.
+	tidying bool
+	rested  time.Time
+}
+
+// resumeAt returns when the pass may go on.
+func (p *pass) resumeAt() time.Time {
+	if p.tidying && p.rested.After(p.notBefore) {
+		return p.rested
+	}
+	return p.notBefore
 }
 
 func (p *pass) reserving() bool   { return p.reserveDue || len(p.walks) > 0 }
@@ -33,7 +45,7 @@ func (p *pass) backfilling() bool { return p.backfillDue || p.untried.Len() > 0 
 // restart forgets how far the phases had come.
 func (p *pass) restart() {
 	p.walks, p.untried = nil, inOrder()
-	p.reserveDue, p.backfillDue = true, true
+	p.reserveDue, p.backfillDue, p.tidying = true, true, false
 }
 
 // Started is a request that has left the queue for its jobs.
@@ -51,18 +63,43 @@ func (q *Queue) Run(now time.Time) []Started {
 		return nil
 	}
 	q.startDue()
-	if !now.Before(q.pass.notBefore) {
+	if !now.Before(q.pass.resumeAt()) {
 		q.pace.refill(now, passRate)
+		credit := q.pace.credit
 		q.runSlice()
+		if q.pass.tidying && !q.config.Unpaced {
+			q.pass.rested = now.Add(time.Duration((credit-q.pace.credit)*1000/tidyRate) * time.Millisecond)
+		}
 		q.pass.interrupted = q.pass.untried.Len() > 0 && (q.pass.interrupted || !q.pass.backfillDue)
 		if q.pass.reserving() || q.pass.backfilling() {
 			q.pass.notBefore = q.pace.resumeAt(now, passRate)
 		}
 	}
+	q.startNewFirsts()
 	q.estimate(now)
 	started := q.started
 	q.started = nil
 	return started
+}
+
+// startNewFirsts lets a request that has moved up to the front start without waiting for the pass,
+// as its own deadline may be next.
+func (q *Queue) startNewFirsts() {
+	for _, l := range q.lines {
+		for l.newFirst {
+			e, ok := l.entries.Min()
+			l.newFirst = ok && q.pass.reserving() && e.planned != q.gains && q.startAtOnce(e)
+		}
+	}
+}
+
+func (q *Queue) startAtOnce(e *entry) bool {
+	if e.class != nil && !q.hopeful(e.class) {
+		return false
+	}
+	gone := q.ignoredBy(e, false)
+	p, _ := q.place(e, q.machine.Now(), gone)
+	return p != nil && q.start(e, p, gone)
 }
 
 // runSlice works on the pass until it is done, or has had its share.
@@ -105,8 +142,8 @@ func (q *Queue) Next() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	at, ok := q.outlook.next()
-	if (q.pass.reserving() || q.pass.backfilling()) && (!ok || q.pass.notBefore.Before(at)) {
-		return q.pass.notBefore, true
+	if (q.pass.reserving() || q.pass.backfilling()) && (!ok || q.pass.resumeAt().Before(at)) {
+		return q.pass.resumeAt(), true
 	}
 	return at, ok
 }
@@ -136,11 +173,6 @@ func (q *Queue) start(e *entry, p *machine.Placement, gone []int64) bool {
 	return true
 }
 
-// place is the machine's, but returns no placement with an error.
 func (q *Queue) place(e *entry, latest int64, gone []int64) (*machine.Placement, error) {
-	p, err := q.machine.Place(e.Need, latest, gone)
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return q.machine.Place(e.Need, 0, latest, gone)
 }

@@ -22,8 +22,8 @@ import (
 // Machine is all that the queue knows of resources. The ids in gone are those of reservations.
 type Machine interface {
 	Now() int64
-	// Place returns the soonest placement that starts no later than latest.
-	Place(n *machine.Need, latest int64, gone []int64) (*machine.Placement, error)
+	// Place returns the soonest placement that starts no later than latest. The caller knows of none before earliest.
+	Place(n *machine.Need, earliest, latest int64, gone []int64) (*machine.Placement, error)
 	// Earmark returns a placement for a need that has no start time.
 	Earmark(n *machine.Need, gone []int64) (*machine.Placement, error)
 	// Start books a placement as jobs, from now on.
@@ -33,9 +33,10 @@ type Machine interface {
 	Unreserve(p *machine.Placement)
 	Intact(p *machine.Placement, gone []int64) bool
 
-	// Watch and Freed spare a search that would fail as the last one did.
+	// These spare a search that would end as the last one did.
 	Watch(n *machine.Need) planning.Watch
 	Freed() int64
+	MayGain(n *machine.Need, latest int64, gone []int64, since int64) bool
 	// Steps counts the machine's work.
 	Steps() int64
 	Future() *machine.Future
@@ -84,6 +85,8 @@ type Queue struct {
 	// gains counts the changes that a reservation could gain or lose by. An entry whose planned is
 	// equal to it has the best reservation that it can have, or none is to be had.
 	gains int64
+	// upset is what gains was after the last change that did more than free something.
+	upset int64
 	pass  pass
 	pace  pace
 
@@ -95,6 +98,7 @@ type line struct {
 	Line
 	entries   *btree.BTreeG[*entry]
 	earmarked *entry // the one that has an earmark, if any
+	newFirst  bool   // its first has been removed since the last Run
 }
 
 // entry is a request in its line.
@@ -106,6 +110,7 @@ type entry struct {
 
 	reservation *machine.Placement
 	planned     int64 // the queue's gains when it was last planned for; 0 if never
+	freed       int64 // the machine's Freed then
 	verdict     verdict
 	// earmarkBarred says that, when it was last planned for, one ahead of it had a reservation or the earmark.
 	earmarkBarred bool
@@ -140,7 +145,7 @@ func after(entries *btree.BTreeG[*entry], p place) (next *entry) {
 
 // New returns an empty queue.
 func New(m Machine, config Config) *Queue {
-	q := &Queue{machine: m, config: config, entries: map[int64]*entry{}, classes: map[classKey]*class{}, gains: 1}
+	q := &Queue{machine: m, config: config, entries: map[int64]*entry{}, classes: map[classKey]*class{}, gains: 1, upset: 1}
 	q.reserved = btree.NewBTreeGOptions(func(a, b *entry) bool {
 		return a.reservation.Start < b.reservation.Start || a.reservation.Start == b.reservation.Start && a.before(b.place)
 	}, treeOptions)
@@ -159,7 +164,7 @@ func (q *Queue) Add(r *Request) {
 	if e.class != nil {
 		q.pass.untried.Set(e)
 	}
-	q.pass.reserveDue = true
+	q.pass.reserveDue, q.pass.tidying = true, false
 	q.outlook.changes++
 }
 
@@ -177,11 +182,15 @@ func (q *Queue) Remove(id int64) {
 	if e == nil {
 		return
 	}
+	tidying := q.pass.tidying || !q.pass.reserving() && !q.pass.backfilling()
 	if e.reservation != nil {
-		q.Changed()
+		q.Released()
+	}
+	if first, _ := e.line.entries.Min(); first == e {
+		e.line.newFirst = true
 	}
 	q.remove(e)
-	q.pass.reserveDue = true
+	q.pass.reserveDue, q.pass.tidying = true, tidying
 	q.outlook.changes++
 }
 
@@ -197,6 +206,12 @@ func (q *Queue) remove(e *entry) {
 
 // Changed says that the machine has changed in a way that no reservation foresaw.
 func (q *Queue) Changed() {
+	q.Released()
+	q.upset = q.gains
+}
+
+// Released is Changed for a job that has ended early.
+func (q *Queue) Released() {
 	q.gains++
 	q.outlook.changes++
 	q.Ended()
@@ -204,7 +219,7 @@ func (q *Queue) Changed() {
 
 // Ended says that a job has ended on time. Others may start, but no reservation can move.
 func (q *Queue) Ended() {
-	q.pass.reserveDue, q.pass.backfillDue = true, true
+	q.pass.reserveDue, q.pass.backfillDue, q.pass.tidying = true, true, false
 }
 
 // Taken says that a job which did not wait has been booked around the reservations.

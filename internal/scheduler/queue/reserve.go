@@ -41,7 +41,7 @@ func (q *Queue) startDue() {
 	for _, e := range due {
 		gone := q.ignoredBy(e, true)
 		if e.reservation.Start == now && q.machine.Intact(e.reservation, gone) && q.start(e, e.reservation, gone) {
-			q.pass.reserveDue = true
+			q.pass.reserveDue, q.pass.tidying = true, false
 		}
 	}
 }
@@ -120,8 +120,12 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 	if e.planned == q.gains && e.verdict != overQuota && earmarkOK && (!timed || own.Start > now) {
 		return false
 	}
-	e.planned = q.gains
 	gone := q.ignoredBy(e, false)
+	mayMove := !timed || own.Start <= now+1 || e.planned < q.upset || q.machine.MayGain(e.Need, own.Start, gone, e.freed)
+	e.planned, e.freed = q.gains, q.machine.Freed()
+	if !mayMove {
+		return false
+	}
 	var p *machine.Placement
 	var err error
 	switch {
@@ -155,17 +159,17 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 	return false
 }
 
-// placeBeforeOthers returns an entry's soonest placement. Those behind it in its line lose their
-// reservations, unless it has been found blocked before and would be even without them.
+// placeBeforeOthers returns the soonest placement of an entry that cannot start now. Those behind it in its line
+// lose their reservations, unless it has been found blocked before and would be even without them.
 func (q *Queue) placeBeforeOthers(e *entry) (*machine.Placement, error) {
-	gone := q.ignoredBy(e, false)
+	gone, earliest := q.ignoredBy(e, false), q.machine.Now()+1
 	q.reserved.Scan(func(other *entry) bool {
 		if other.line == e.line && e.before(other.place) {
-			gone = append(gone, other.reservation.IDs...)
+			gone, earliest = append(gone, other.reservation.IDs...), 0
 		}
 		return true
 	})
-	p, err := q.place(e, machine.Far-1, gone)
+	p, err := q.machine.Place(e.Need, earliest, machine.Far-1, gone)
 	if (p != nil || e.verdict != blocked) && q.dropBehind(e.line, e.place) {
 		return q.place(e, machine.Far-1, q.ignoredBy(e, false))
 	}
@@ -191,6 +195,7 @@ func (q *Queue) settle(e *entry, p *machine.Placement, err error, mayEarmark boo
 		q.pass.backfillDue = true
 	}
 	q.setReservation(e, p)
+	e.freed = q.machine.Freed()
 	q.outlook.note(e)
 }
 

@@ -76,6 +76,7 @@ func (s *Search) stockLeaves(m *model, have inventory, supply leafSupply) {
 	}
 	free, partly := s.walk.FreeLeaves(cell.Real, class.want)
 	*items = slices.Grow(*items, bits.OnesCount64(free|partly))
+	first, rising := len(*items), true
 	for left := free | partly; left != 0; left &= left - 1 {
 		bit := uint8(bits.TrailingZeros64(left))
 		it := Item{Amount: cell.Size, Link: supply.link, Bit: bit, Score: s.walk.Score(supply.link, bit)}
@@ -83,8 +84,12 @@ func (s *Search) stockLeaves(m *model, have inventory, supply leafSupply) {
 			it.Amount = s.walk.LeftOf(cell.Real, 1<<bit)
 		}
 		if it.Amount > 0 {
+			rising = rising && (len(*items) == first || it.Score > (*items)[len(*items)-1].Score)
 			*items = append(*items, it)
 		}
+	}
+	if rising {
+		slices.Reverse((*items)[first:]) // the worst order for the sort that follows, and a common one
 	}
 }
 

@@ -1,6 +1,10 @@
 package ledger
 
-import "github.com/slotwise/slotwise/traverser/internal/layout"
+import (
+	"slices"
+
+	"github.com/slotwise/slotwise/traverser/internal/layout"
+)
 
 // freedLog lists the nodes in which something has been freed or has come up, oldest first.
 // Whoever has found too little free need only look at those that were added since.
@@ -11,10 +15,14 @@ type freedLog struct {
 
 // add takes Top for a change that is in no one node.
 func (f *freedLog) add(l *Ledger, node layout.ID) {
-	// Past this length, looking at every node is as quick as reading the log.
-	if node == layout.Top || len(f.nodes) > 2*int(l.layout.Upper) {
+	if node == layout.Top {
 		f.forget()
 		return
+	}
+	// Further back than this, looking at every node is as quick as reading the log.
+	if kept := int(l.layout.Upper); len(f.nodes) >= 2*kept {
+		f.first += int64(kept)
+		f.nodes = slices.Delete(f.nodes, 0, kept)
 	}
 	f.nodes = append(f.nodes, node)
 }

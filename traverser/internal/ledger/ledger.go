@@ -137,6 +137,7 @@ func (l *Ledger) Add(b *Booking) {
 
 // Remove takes out a booking that Add recorded, or some of its shares under the same terms.
 func (l *Ledger) Remove(b *Booking) {
+	logged := layout.Top
 	for _, s := range b.Shares {
 		c := &l.cells[s.Cell]
 		a := &l.accounts[c.account]
@@ -146,7 +147,10 @@ func (l *Ledger) Remove(b *Booking) {
 		}
 		a.holds = slices.Delete(a.holds, at, at+1)
 		l.count(b, s, -1)
-		l.freed.add(l, l.nodeOf(s.Cell))
+		if node := l.nodeOf(s.Cell); node != logged || node == layout.Top {
+			l.freed.add(l, node)
+			logged = node
+		}
 		if len(a.holds) == 0 {
 			l.spare, c.account = append(l.spare, c.account), 0
 		}
