@@ -11,6 +11,7 @@ import (
 	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/internal/solve"
 	"github.com/slotwise/slotwise/jobspec"
+	"github.com/slotwise/slotwise/policy"
 	"github.com/slotwise/slotwise/traverser/internal/exact"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -76,7 +77,17 @@ func (t *Traverser) cacheIsValid() bool {
 // isCurrent reports whether planFor would return p again.
 func (t *Traverser) isCurrent(p *prepared) bool { return t.cacheIsValid() && p.owner == t.cache.exact }
 
+// adaptive is a policy whose traits and scores depend on the whole machine.
+type adaptive interface {
+	For(*graph.Graph, *graph.Subsystem) policy.Policy
+}
+
 func (t *Traverser) emptyCache() {
+	if p, ok := t.options.Policy.(adaptive); ok {
+		t.options.Policy = p.For(t.Graph(), t.layout.Subsystem)
+		t.traits = t.options.Policy.Traits()
+		t.chooser, _ = t.options.Policy.(policy.Chooser)
+	}
 	t.cache = cache{revision: t.Graph().Revision(), plans: map[string]*prepared{}, excluded: map[string][]uint64{},
 		rankings: map[graph.Type]*ranking{}, peaks: map[peak]*pages{}, exact: exact.New(t.layout, surveyor{&t.search}, t.traits.EarlyStop)}
 }
