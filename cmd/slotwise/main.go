@@ -28,7 +28,7 @@ func rootCommand() *cobra.Command {
 		root.Version = info.Main.Version
 	}
 	root.AddCommand(serveCommand(), workerCommand(), flinkCommand(), backupCommand(), restoreCommand(), planCommand(), simCommand(),
-		submitCommand(), jobsCommand(), cancelCommand(), explainCommand(), resourcesCommand(), drainCommand(), resumeCommand())
+		submitCommand(), jobsCommand(), cancelCommand(), explainCommand(), resourcesCommand(), applyCommand(), drainCommand(), resumeCommand())
 	root.AddCommand(runCommand(), holdCommand(), releaseCommand(), priorityCommand(), queuesCommand(), ownersCommand(), drainsCommand())
 	root.AddCommand(historyCommand(), usageCommand())
 	unifyUsage(root)

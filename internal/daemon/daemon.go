@@ -24,11 +24,13 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/format/machinelint"
+	"github.com/slotwise/slotwise/internal/format/queuedoc"
 	"github.com/slotwise/slotwise/internal/format/rv1doc"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store/bolt"
 	"github.com/slotwise/slotwise/internal/store/etcd"
+	"github.com/slotwise/slotwise/policy"
 )
 
 // node is one server process.
@@ -96,6 +98,7 @@ func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
 	if c.Flux.On {
 		return n.runInFlux(ctx, listener, options)
 	}
+	options.Config.Matching.Policy = policy.Plainest(c.Scheduler.Matching.Policy)
 	if len(c.Etcd.Endpoints) > 0 {
 		return n.runOnEtcd(ctx, listener, options)
 	}
@@ -114,6 +117,9 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 	}
 	for _, warning := range machinelint.Warnings(g) {
 		warn(warning)
+	}
+	if queues, _ := queuedoc.Read(g); len(queues) > 0 && len(c.Scheduler.Queues) > 0 {
+		warn("the file's queues are not used, since the configuration lists its own")
 	}
 	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > 0 {
 		n.log.Warn("the resource set expires, and jobs are not held to that", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())

@@ -61,7 +61,7 @@ func (n *node) checkGraph(ctx context.Context, options service.Options) error {
 	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
 	defer cancel()
 	origin, err := n.cluster.Peek(ctx, scheduler.OriginKey)
-	if origin != nil && string(origin) != scheduler.Digest(options.Graph) {
+	if origin != nil && !scheduler.IsOrigin(string(origin), options.Graph) {
 		return service.ErrOtherGraph
 	}
 	return err

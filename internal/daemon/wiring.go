@@ -17,7 +17,7 @@ import (
 // newHandler leaves the tokens and the trusted roots to prepareAccess.
 func (n *node) newHandler() (*server.Server, error) {
 	c := n.config
-	options := server.Options{Backend: n.backend, Limits: c.Limits, Jobspec: c.Jobspec, Logger: n.log, Page: web.Handler(),
+	options := server.Options{Backend: n.backend, Limits: c.Limits, Jobspec: c.Jobspec, Graph: c.Scheduler.Graph, Logger: n.log, Page: web.Handler(),
 		DataflowMode: dataflow.Mode(c.Scheduler.Workers.Policy.Mode)}
 	if c.Flux.On {
 		options.FluxOffline = n.fluxOffline

@@ -192,6 +192,10 @@ func (c Reconfigure) apply(s *Scheduler, _ *Outcome) error {
 	if err := c.Sharing.Check(); err != nil {
 		return &Error{Invalid, err}
 	}
+	s.listsQueues = len(c.Sharing.Queues) > 0
+	if !s.listsQueues {
+		c.Sharing.Queues, _ = queuesOf(s.Graph()) // they were checked when they came
+	}
 	sameQueues := reflect.DeepEqual(c.Sharing.Queues, s.config.Queues)
 	s.config.Sharing = c.Sharing
 	s.applyOwners()

@@ -20,7 +20,7 @@ import (
 // They hold placements, never requests to replay. Times ending in _ms are Unix milliseconds.
 const (
 	countersKey     = "counters"
-	OriginKey       = "origin" // the digest of the graph that the store was made with
+	OriginKey       = "origin" // the digests that IsOrigin takes
 	graphKey        = "graph"  // in graphcodec's form
 	editPrefix      = "edit/"  // then its number: what has changed in the graph since
 	drainPrefix     = "drain/"

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/graph/jgf"
 	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/format/queuedoc"
 	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/traverser"
@@ -92,6 +94,8 @@ func (c ChangeResources) apply(s *Scheduler, _ *Outcome) error {
 			return err
 		} else if key == "" {
 			return failf(Invalid, "a property needs a name")
+		} else if strings.HasPrefix(key, queuedoc.Prefix) {
+			return failf(Invalid, "the property %q is a queue, and changes only with the machine's file", key)
 		}
 	}
 	g := s.Graph()

@@ -26,7 +26,7 @@ import (
 // ErrEmpty is Restore's error for a store that holds nothing. Start it with New.
 var ErrEmpty = errors.New("the store is empty")
 
-// Origin returns the Digest of the graph that the store was made with, whatever has changed since.
+// Origin returns the Digest of the graph that the store was made with, and of each that has replaced it.
 func (s *Scheduler) Origin() string { return s.origin }
 
 // contents is a store's records, by what follows the prefixes of their keys.
@@ -181,7 +181,7 @@ func (s *Scheduler) restoreVertices(c *contents) error {
 			g.SetProperty(v, key, value)
 		}
 	}
-	return nil
+	return s.takeMachineQueues()
 }
 
 // applyAmendments brings each placement up to date by itself, while the machine is still empty:

@@ -21,12 +21,14 @@ type Scheduler struct {
 	config  Config
 	now     time.Time
 	resumed time.Time // when it was restored; nothing is granted in the time before, when it was down
-	origin  string    // the digest of the graph that the store was made with
+	origin  string    // see IsOrigin
 
 	machine *machine.Machine
 	queue   *queue.Queue
 	fleet   *fleet.Fleet
 	owners  map[string]*OwnerConfig
+	// listsQueues says that the queues are the configuration's, and not the machine's.
+	listsQueues bool
 
 	jobs       map[int64]*job
 	endingAt   map[int64]int  // how many jobs end in each second
@@ -77,6 +79,9 @@ func New(g *graph.Graph, config Config) (*Scheduler, []store.Change, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := s.takeMachineQueues(); err != nil {
+		return nil, nil, err
+	}
 	if !config.Volatile {
 		s.origin = Digest(g)
 		s.touch(originRecord{})
@@ -95,7 +100,7 @@ func newScheduler(g *graph.Graph, config Config) (*Scheduler, error) {
 		return nil, err
 	}
 	s := &Scheduler{
-		config: config, machine: m, now: time.UnixMilli(0), draft: newView(),
+		config: config, machine: m, now: time.UnixMilli(0), draft: newView(), listsQueues: len(config.Queues) > 0,
 		jobs: map[int64]*job{}, endingAt: map[int64]int{}, released: map[int64]bool{}, keys: map[string]*usedKey{},
 		requests: map[string]*request{}, waitingOf: map[string]int{}, waitingTickets: map[int64]*ticket{},
 		shared: map[groupKey]*sharingGroup{}, dataflows: map[string]*dataflow{},

@@ -30,7 +30,7 @@ var (
 	// ErrOverloaded says that a command was not tried, as too many are in hand.
 	ErrOverloaded = errors.New("too many commands are in progress; try again shortly")
 	// ErrOtherGraph is Open's refusal of a store that belongs to another machine.
-	ErrOtherGraph = errors.New("the store was made with a different graph; give that graph or none, or use a new store")
+	ErrOtherGraph = errors.New("the store was made with a different graph; give that graph or none, and then `slotwise apply` this one; or use a new store")
 	// ErrNoStore is Backup's refusal of a service that runs in memory.
 	ErrNoStore = errors.New("this service runs in memory only, so it has no store to back up")
 
@@ -131,7 +131,7 @@ func (s *Service) firstState() (*scheduler.Scheduler, *history.Log, error) {
 		return state, history.New(s.volatile, o.History), err
 	}
 	state, log, err := s.restore()
-	if err == nil && o.GraphGiven && state.Origin() != scheduler.Digest(o.Graph) {
+	if err == nil && o.GraphGiven && !scheduler.IsOrigin(state.Origin(), o.Graph) {
 		return nil, nil, ErrOtherGraph
 	}
 	if !errors.Is(err, scheduler.ErrEmpty) {

@@ -34,11 +34,16 @@ func (c *config) queues(tables map[string]any, warn func(string)) (queues []queu
 	if len(named) == 0 {
 		named, settings.DefaultQueue = []site.Queue{{Name: "default", Line: settings.Line, Size: settings.Size}}, "default"
 	}
+	if name := settings.DefaultQueue; len(settings.Queues) > 0 && name != "" && settings.Queue(name) == nil {
+		return nil, fmt.Errorf("the default queue %q is not in [queues]", text.Excerpt(name))
+	}
 	for _, from := range named {
 		q := queuedoc.Queue{Name: from.Name, Default: from.Name == settings.DefaultQueue, Requires: from.Requires, Max: maps.Clone(from.Size)}
 		if parent := settings.Queue(from.Parent); parent != nil {
 			warn(fmt.Sprintf("queue %q has a line of its own here, not that of its parent", q.Name))
 			q.Requires, from.Line = slices.Concat(parent.Requires, q.Requires), parent.Line
+		} else if from.Parent != "" {
+			return nil, fmt.Errorf("the parent %q of queue %q is not in [queues]", text.Excerpt(from.Parent), q.Name)
 		}
 		if tables["sched-fluxion-qmanager"] != nil {
 			q.Policy = from.Line.Policy

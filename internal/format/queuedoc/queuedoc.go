@@ -11,8 +11,8 @@ import (
 	"github.com/slotwise/slotwise/graph"
 )
 
-// The plus sign keeps a property out of a job's resource set.
-const prefix = "+queue."
+// Prefix starts the key of each queue. The plus sign keeps it out of a job's resource set.
+const Prefix = "+queue."
 
 // Queue is a named queue. A zero field sets no limit.
 type Queue struct {
@@ -34,7 +34,7 @@ func Write(g *graph.Graph, queues []Queue) error {
 		if err != nil {
 			return fmt.Errorf("queue %q: %w", q.Name, err)
 		}
-		g.SetProperty(g.Subsystem(graph.Containment).Root(), prefix+q.Name, string(value))
+		g.SetProperty(g.Subsystem(graph.Containment).Root(), Prefix+q.Name, string(value))
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func Read(g *graph.Graph) (queues []Queue, err error) {
 		return nil, nil
 	}
 	for _, p := range g.Properties(root) {
-		name, isQueue := strings.CutPrefix(p.Key, prefix)
+		name, isQueue := strings.CutPrefix(p.Key, Prefix)
 		if !isQueue {
 			continue
 		}

@@ -29,3 +29,21 @@ type ResourceChange struct {
 	From   int64  `json:"from,omitzero"`
 	Until  int64  `json:"until,omitzero"`
 }
+
+// FormatBinary is the format= of PUT /v1/resources for a machine as package graphcodec writes it.
+const FormatBinary = "binary"
+
+// Difference is the answer of PUT /v1/resources?format=&dry_run=, whose body is a machine's file.
+type Difference struct {
+	Applied  bool            `json:"applied"`
+	Changes  []MachineChange `json:"changes"`
+	Jobs     []int64         `json:"jobs"` // that lose resources
+	Warnings []string        `json:"warnings"`
+}
+
+// MachineChange is one difference, and the nodes that have it.
+type MachineChange struct {
+	Kind  string `json:"kind"`
+	What  string `json:"what"`
+	Nodes string `json:"nodes"`
+}

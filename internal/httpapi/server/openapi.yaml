@@ -386,6 +386,42 @@ paths:
                   resources: {$ref: "#/components/schemas/Resources"}
                   summary: {$ref: "#/components/schemas/Summary"}
         default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: replaceResources
+      summary: Make the machine equal to a file
+      description: Jobs lose what is removed. To resize or move what a job holds is refused as busy. The file may name no other.
+      x-role: admin
+      parameters:
+        - {name: format, in: query, description: "As the setting graph_format, or binary, which `slotwise apply` sends. By default it is recognised.", schema: {type: string}}
+        - {name: dry_run, in: query, description: Only tell the difference., schema: {type: boolean}}
+      requestBody:
+        required: true
+        content:
+          "*/*": {schema: {}}
+      responses:
+        "200":
+          description: The difference.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [applied, changes, jobs, warnings]
+                properties:
+                  applied: {type: boolean}
+                  changes:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [kind, what, nodes]
+                      properties:
+                        kind: {type: string, enum: [remove, add, unset, set, drain]}
+                        what: {type: string, description: "The amounts in each node, a property, or the name of a part."}
+                        nodes: {type: string, description: A hostlist. It is empty for what is in no node.}
+                  jobs: {type: array, description: Those that lose resources., items: {type: integer, format: int64}}
+                  warnings: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: changeResources
       summary: Drain or resume vertices, and set or remove properties

@@ -1,11 +1,16 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 
+	"github.com/slotwise/slotwise/graph"
+	loader "github.com/slotwise/slotwise/graph/load"
+	"github.com/slotwise/slotwise/internal/format/graphcodec"
 	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/internal/format/idset"
+	"github.com/slotwise/slotwise/internal/format/machinelint"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/text"
@@ -79,6 +84,49 @@ func (s *Server) grow(c *call) error {
 		return err
 	}
 	return c.finish(scheduler.Grow{JGF: body})
+}
+
+func (s *Server) replaceMachine(c *call) error {
+	answer := api.Difference{Applied: !c.query.flag("dry_run", false)}
+	if c.query.err != nil {
+		return c.query.err
+	}
+	body, err := c.body("the machine", s.options.Limits.DocumentBytes)
+	if err != nil {
+		return err
+	}
+	var difference scheduler.Difference
+	// A machine takes far more memory than its file, so the turn lasts for as long as it is held.
+	err = c.through(s.heavy, func() error {
+		g, err := s.readMachine(body, c.query.text("format"), func(warning string) { answer.Warnings = append(answer.Warnings, warning) })
+		if err != nil {
+			return failf(api.CodeInvalid, "the machine: %v", err)
+		}
+		answer.Warnings = append(answer.Warnings, machinelint.Warnings(g)...)
+		if answer.Applied {
+			_, err = c.do(scheduler.ReplaceMachine{Graph: g, Difference: &difference})
+			return err
+		}
+		var refusal error
+		err = c.inspect(func(s *scheduler.Scheduler) { difference, refusal = s.Compare(g) })
+		return cmp.Or(err, refusal)
+	})
+	if err != nil {
+		return err
+	}
+	for _, change := range difference.Changes {
+		answer.Changes = append(answer.Changes, api.MachineChange(change))
+	}
+	answer.Jobs = difference.Jobs
+	answer.Warnings = append(answer.Warnings, difference.Warnings...)
+	return c.reply(http.StatusOK, answer)
+}
+
+func (s *Server) readMachine(body []byte, format string, warn func(string)) (*graph.Graph, error) {
+	if format == api.FormatBinary {
+		return graphcodec.Decode(body, s.options.Graph)
+	}
+	return loader.Read(bytes.NewReader(body), loader.Options{Format: format, Limits: s.options.Graph, Warn: warn})
 }
 
 func (s *Server) shrink(c *call) error {

@@ -35,6 +35,7 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/history/usage", role: Read, query: "owner queue node since until periods", handle: (*Server).sumHistory},
 
 	{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
+	{method: "PUT", pattern: "/v1/resources", role: Admin, query: "format dry_run", handle: (*Server).replaceMachine},
 	{method: "PATCH", pattern: "/v1/resources", role: Admin, handle: (*Server).changeResources},
 	{method: "POST", pattern: "/v1/resources", role: Admin, handle: (*Server).grow},
 	{method: "DELETE", pattern: "/v1/resources", role: Admin, query: "path hosts ranks", handle: (*Server).shrink},

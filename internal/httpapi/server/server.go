@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/dataflow"
 	"github.com/slotwise/slotwise/internal/qos/live"
@@ -38,6 +39,7 @@ type Options struct {
 	Tokens  []Token // with none, everyone is an admin, but only through a loopback name
 	Limits  Limits
 	Jobspec jobspec.Limits
+	Graph   graph.Limits // of a machine that is sent
 	// DataflowMode is for a dataflow that names none. It should be the mode of the scheduler's workers.
 	DataflowMode dataflow.Mode
 
