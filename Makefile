@@ -76,6 +76,8 @@ ifeq ($(wildcard $(SHARED)/conformance/run),)
 else
 	$(SHARED)/conformance/run bin/resource-query $(addprefix --except ,$(EXCEPTIONS))
 	$(SHARED)/cases/run bin/resource-query
+	$(SHARED)/cases/run bin/resource-query $(SHARED)/scenarios/cases/*
+	$(SHARED)/scenarios/run bin/slotwise queueing formats
 endif
 
 # Holds the checkout to its releases: their API, flags, stores and clients. It needs the git history.

@@ -39,6 +39,9 @@ if [ -e "$SHARED/bench/compare" ]; then
 else
 	echo "Skipping the workloads: $SHARED is absent."
 fi
+section "A busy machine"
+[ ! -e "$SHARED/scenarios/run" ] || "$SHARED/scenarios/run" bin/slotwise load || true # a miss is a figure too
+go_bench BusyMachine ./internal/scheduler -benchtime 10x
 section "The floor"
 go_bench Floor ./internal/repl
 section "Jobspecs that repeat, and that all differ"

@@ -176,6 +176,27 @@ func TestACrowdThatTimesOutCostsFewPasses(t *testing.T) {
 	}
 }
 
+func TestABacklogOverItsQuotaCostsOthersNothing(t *testing.T) {
+	var steps [2]int64
+	for i, backlog := range []int{100, 1000} {
+		limits := []OwnerConfig{{Name: "hog", MaxRunning: 1}}
+		r := newRig(t, 4, Config{Queue: FCFS, Volatile: true, NoEstimates: true, Sharing: Sharing{Owners: limits}})
+		for n := range backlog {
+			r.submit(fmt.Sprint(n), cores(1, 60+n), by("hog"))
+		}
+		before := r.queue.Steps()
+		r.submit("other", cores(1, 60))
+		for _, id := range []string{"0", "2", "1"} {
+			r.do(Cancel{Actor: admin, ID: id})
+		}
+		r.expect("other=granted 3=granted 4=pending")
+		steps[i] = r.queue.Steps() - before
+	}
+	if steps[0] != steps[1] {
+		t.Errorf("the same commands took %d steps beside 100 requests, and %d beside 1,000", steps[0], steps[1])
+	}
+}
+
 func BenchmarkBusyMachine(b *testing.B) {
 	for _, s := range busyStates {
 		b.Run(s.name, func(b *testing.B) {

@@ -16,8 +16,8 @@ type class struct {
 	entries *btree.BTreeG[*entry]
 	watch   planning.Watch // nil until it is first needed
 
-	// shortest is the least duration among the entries, and withShortest how many have it.
-	shortest, withShortest int64
+	durations btree.Map[int64, int] // how many entries have each
+	shortest  int64                 // the least of those
 	// failsFrom is a duration that did not fit when the machine's Freed was failedAt.
 	failsFrom, failedAt int64
 }
@@ -33,28 +33,27 @@ func keyOf(e *entry) classKey { return classKey{e.line, e.Need.Owner, e.Need.Key
 func (q *Queue) joinClass(e *entry) {
 	k := q.classes[keyOf(e)]
 	if k == nil {
-		k = &class{entries: inOrder(), shortest: math.MaxInt64}
+		k = &class{entries: inOrder()}
 		q.classes[keyOf(e)] = k
 	}
 	e.class = k
-	if first, ok := k.entries.Min(); !ok || e.before(first.place) {
+	if first, ok := k.entries.Min(); e.line.Policy.Backfill && (!ok || e.before(first.place)) {
 		if ok {
 			q.pass.fronts.Delete(first)
 		}
 		q.pass.fronts.Set(e)
 	}
 	k.entries.Set(e)
-	k.count(e)
+	k.count(e, 1)
 }
 
-func (k *class) count(e *entry) bool {
-	if e.Need.Duration < k.shortest {
-		k.shortest, k.withShortest = e.Need.Duration, 0
+func (k *class) count(e *entry, change int) {
+	if had, _ := k.durations.Get(e.Need.Duration); had+change == 0 {
+		k.durations.Delete(e.Need.Duration)
+	} else {
+		k.durations.Set(e.Need.Duration, had+change)
 	}
-	if e.Need.Duration == k.shortest {
-		k.withShortest++
-	}
-	return true
+	k.shortest, _, _ = k.durations.Min()
 }
 
 func (q *Queue) leaveClass(e *entry) {
@@ -66,14 +65,10 @@ func (q *Queue) leaveClass(e *entry) {
 		delete(q.classes, keyOf(e))
 		return
 	}
-	q.pass.fronts.Set(first)
-	if e.Need.Duration == k.shortest {
-		k.withShortest--
+	if e.line.Policy.Backfill {
+		q.pass.fronts.Set(first)
 	}
-	if k.withShortest == 0 {
-		k.shortest = math.MaxInt64
-		k.entries.Scan(k.count)
-	}
+	k.count(e, -1)
 }
 
 // backfillOne tries the first entry that is untried, and lists the next of its class that may fit.

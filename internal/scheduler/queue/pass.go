@@ -20,7 +20,7 @@ type pass struct {
 	// untried has the next entry to try of each class that the second phase has yet to finish.
 	untried     *btree.BTreeG[*entry]
 	interrupted bool // a slice has ended in the middle of the second phase
-	// fronts has the first entry of every class, which is what untried begins as.
+	// fronts has the first entry of every class that may backfill, which is what untried begins as.
 	fronts *btree.BTreeG[*entry]
 
 	searches  int       // for backfill, in this call of Run
@@ -94,7 +94,7 @@ func (q *Queue) startNewFirsts() {
 }
 
 func (q *Queue) startAtOnce(e *entry) bool {
-	if e.class != nil && !q.hopeful(e.class) {
+	if !q.hopeful(e.class) {
 		return false
 	}
 	gone := q.ignoredBy(e, false)

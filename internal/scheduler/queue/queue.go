@@ -96,7 +96,10 @@ type Queue struct {
 
 type line struct {
 	Line
-	entries   *btree.BTreeG[*entry]
+	entries *btree.BTreeG[*entry]
+	// active lacks the entries that were found to follow one of their class that is over its quota.
+	// So an owner's backlog costs the first phase nothing.
+	active    *btree.BTreeG[*entry]
 	earmarked *entry // the one that has an earmark, if any
 	newFirst  bool   // its first has been removed since the last Run
 }
@@ -106,7 +109,7 @@ type entry struct {
 	*Request
 	place
 	line  *line
-	class *class // nil in a line that has no backfill
+	class *class
 
 	reservation *machine.Placement
 	planned     int64 // the queue's gains when it was last planned for; 0 if never
@@ -151,7 +154,7 @@ func New(m Machine, config Config) *Queue {
 	}, treeOptions)
 	q.pass.fronts, q.pass.untried = inOrder(), inOrder()
 	for _, l := range config.Lines {
-		q.lines = append(q.lines, &line{Line: l, entries: inOrder()})
+		q.lines = append(q.lines, &line{Line: l, entries: inOrder(), active: inOrder()})
 	}
 	return q
 }
@@ -161,7 +164,7 @@ func (q *Queue) Add(r *Request) {
 	e := &entry{Request: r, place: place{q.config.RankOf(r), r.ID}}
 	e.line = q.lines[slices.IndexFunc(q.lines, func(l *line) bool { return l.Name == r.Line })]
 	q.insert(e)
-	if e.class != nil {
+	if e.line.Policy.Backfill {
 		q.pass.untried.Set(e)
 	}
 	q.pass.reserveDue, q.pass.tidying = true, false
@@ -171,9 +174,16 @@ func (q *Queue) Add(r *Request) {
 func (q *Queue) insert(e *entry) {
 	q.entries[e.ID] = e
 	e.line.entries.Set(e)
-	if e.line.Policy.Backfill {
-		q.joinClass(e)
-	}
+	e.line.active.Set(e)
+	q.joinClass(e)
+}
+
+func (q *Queue) extract(e *entry) {
+	q.activateNext(e)
+	delete(q.entries, e.ID)
+	e.line.entries.Delete(e)
+	e.line.active.Delete(e)
+	q.leaveClass(e)
 }
 
 // Remove takes out a request that has not started, if it is in the queue.
@@ -196,11 +206,7 @@ func (q *Queue) Remove(id int64) {
 
 func (q *Queue) remove(e *entry) {
 	q.setReservation(e, nil)
-	delete(q.entries, e.ID)
-	e.line.entries.Delete(e)
-	if e.class != nil {
-		q.leaveClass(e)
-	}
+	q.extract(e)
 	q.outlook.standings.Delete(e.ID)
 }
 
@@ -255,10 +261,7 @@ func (q *Queue) rerank(e *entry, rank Rank) {
 	if reserved {
 		q.reserved.Delete(e)
 	}
-	e.line.entries.Delete(e)
-	if e.class != nil {
-		q.leaveClass(e)
-	}
+	q.extract(e)
 	e.rank = rank
 	q.insert(e)
 	if reserved {
@@ -319,7 +322,7 @@ func (q *Queue) Ahead(id int64) iter.Seq[*Request] {
 func (q *Queue) Heads() (heads []*Request) {
 	firsts := inOrder()
 	for _, l := range q.lines {
-		l.entries.Scan(func(e *entry) bool {
+		l.active.Scan(func(e *entry) bool {
 			if e.verdict != overQuota {
 				firsts.Set(e)
 			}

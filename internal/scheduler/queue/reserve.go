@@ -75,8 +75,11 @@ func (q *Queue) reserveOne() {
 	}
 	e := w.next
 	w.next, w.last = nil, e.place
-	if q.plan(e, w.reserved == 0 && !w.earmarked) {
+	if q.setAside(e) || q.plan(e, w.reserved == 0 && !w.earmarked) {
 		return
+	}
+	if e.verdict != overQuota {
+		q.activateNext(e)
 	}
 	switch {
 	case e.verdict == overQuota:
@@ -88,12 +91,38 @@ func (q *Queue) reserveOne() {
 	}
 }
 
+// setAside makes an entry inactive, and reports so, if the one before it in its class is over its quota.
+func (q *Queue) setAside(e *entry) (over bool) {
+	e.class.entries.Descend(e, func(earlier *entry) bool {
+		over = earlier != e && earlier.verdict == overQuota
+		return earlier == e
+	})
+	if over {
+		q.settle(e, nil, machine.ErrOverQuota, false, nil)
+		e.line.active.Delete(e)
+	}
+	return over
+}
+
+// activateNext undoes setAside for the entry that follows one in its class.
+func (q *Queue) activateNext(e *entry) {
+	if e.line.active.Len() == e.line.entries.Len() {
+		return
+	}
+	if next := after(e.class.entries, e.place); next != nil {
+		e.line.active.Set(next)
+		for i := range q.pass.walks {
+			q.pass.walks[i].next = nil
+		}
+	}
+}
+
 // firstWalk returns the walk whose next entry comes first, or nil. It ends those that are through.
 func (q *Queue) firstWalk() (first *walk) {
 	p := &q.pass
 	for i := range p.walks {
 		if w := &p.walks[i]; w.next == nil || q.entries[w.next.ID] != w.next {
-			w.next = after(w.line.entries, w.last)
+			w.next = after(w.line.active, w.last)
 		}
 	}
 	p.walks = slices.DeleteFunc(p.walks, func(w walk) bool {
