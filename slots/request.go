@@ -29,7 +29,7 @@ type Request struct {
 	Mode Mode   `json:"-"`
 	// Timeout is the service's default if 0. That is 5 minutes unless configured.
 	Timeout time.Duration `json:"-"`
-	// Priority orders the requests for jobspecs; the higher goes first.
+	// Priority orders the requests that wait; the higher goes first.
 	Priority int `json:"-"`
 	// Group is a sharing group. Requests of one job and group share a slot, unless they are tasks of
 	// one vertex, and it is freed with the last of them. They must all ask for the same size.
@@ -48,6 +48,10 @@ type Request struct {
 	Profiles []Profile `json:"profiles,omitzero"`
 	// Locality says on which workers the slot should lie.
 	Locality Locality `json:"locality,omitzero"`
+	// Class is the class of service of a slot on a worker.
+	Class string `json:"class,omitzero"`
+	// Tasks is the load of a slot on a worker, for [BalanceTasks]; 0 means 1.
+	Tasks int `json:"tasks,omitzero"`
 
 	// Bulk is granted whole or not at all, and waits by the clock of [Batch]. Its members are all
 	// jobspecs or all for workers. It cannot be in a sharing group.
@@ -60,6 +64,8 @@ type Member struct {
 	Profile  Profile   `json:"profile,omitzero"`
 	Profiles []Profile `json:"profiles,omitzero"`
 	Locality Locality  `json:"locality,omitzero"`
+	Class    string    `json:"class,omitzero"`
+	Tasks    int       `json:"tasks,omitzero"`
 }
 
 // Grant is what a request got. It is held until it is cancelled or lost, even past its end time.

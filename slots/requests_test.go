@@ -206,3 +206,17 @@ func TestClose(t *testing.T) {
 		wantError(t, r.Cancel(r.ctx, holder.ID, "", nil), slots.ErrClosed)
 	})
 }
+
+func TestClassAndTasksAreSent(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		for want, request := range map[string]slots.Request{
+			"tasks":   {Tasks: -1},
+			"class":   {Class: "gold\n"},
+			"bulk[0]": {Bulk: []slots.Member{{Tasks: -1}}},
+		} {
+			if _, err := slots.Acquire(t.Context(), r, request); !errors.Is(err, slots.ErrInvalid) || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want an error about %s", err, want)
+			}
+		}
+	})
+}

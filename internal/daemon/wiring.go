@@ -53,7 +53,7 @@ func (n *node) backend() (*service.Service, string) {
 func (n *node) lead(ctx context.Context, svc *service.Service, lost <-chan struct{}) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	var duties sync.WaitGroup
-	if len(n.config.Commands.Recipes) > 0 {
+	if len(n.config.Commands.Types) > 0 {
 		duties.Go(func() {
 			options := n.config.Provision
 			options.Provisioner, options.StopAll, options.Logger = n.provisioner, n.config.Memory, n.log

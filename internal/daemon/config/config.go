@@ -51,7 +51,7 @@ type Config struct {
 	Scheduler  scheduler.Config
 	Jobspec    jobspec.Limits
 	MaxPending int
-	Commands   provision.CommandOptions // with the recipes of the catalogue's types that have one
+	Commands   provision.CommandOptions // with those of the catalogue's types that have a start command
 	Provision  provision.Options
 	QoS        qos.Config
 

@@ -113,7 +113,7 @@ catalogue:
 			same(t, "quiet", c.Scheduler.Workers.Quiet, -1)
 			same(t, "count_all_jobs", c.Scheduler.Workers.Policy.CountAllJobs, true)
 			same(t, "tokens", c.Tokens, []server.Token{{Name: "a", Secret: "s3cret", Role: server.Admin}, {Name: "b", Secret: "007", Role: server.Read}})
-			same(t, "commands", c.Commands.Recipes, []provision.Recipe{{Type: slots.WorkerType{Name: "small", Total: slots.Profile{"cpu_milli": 2}},
+			same(t, "commands", c.Commands.Types, []provision.TypeCommands{{Type: slots.WorkerType{Name: "small", Total: slots.Profile{"cpu_milli": 2}},
 				Start: []string{filepath.Join(dir, "up"), "a b"}, Stop: []string{"down"}}})
 
 			c = mustParse(t, "--queue=easy", "--memory", "--graph=h.json", "--minimum=gpu=2", "--count-all-jobs=false", "--config", file)
@@ -150,13 +150,16 @@ func TestBadFiles(t *testing.T) {
 		"tokens: [{hunter2: admin}]":             "list of tokens",
 		"tokens:\n- name: a\n  secret: *hunter2": "line 3: invalid YAML",
 		"tokens: [{secret: {hunter2,hunter2}}]":  "single quotes",
-		"tokens: [{name: a, role: hunter2, secret: b}]":              "read, submit or admin",
-		"tokens: [{name: a, role: read, secret_file: absent}]":       "absent",
-		"catalogue: [{name: a, total: {cpu_milli: 1}, start: up a}]": "no shell",
-		"catalogue: [{name: a, total: {cpu_milli: 1}, start: ['']}]": "empty",
-		"catalogue: [{name: a, total: {cpu_milli: 1}, stop: [a]}]":   "needs a start",
-		"catalogue:\n- name: a\n  totl: {cpu_milli: 1}":              "line 3",
-		"catalogue: [{name: a, total: {cpu_milli: -1}}]":             "total",
+		"tokens: [{name: a, role: hunter2, secret: b}]":                               "read, submit or admin",
+		"tokens: [{name: a, role: read, secret_file: absent}]":                        "absent",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, start: up a}]":                  "no shell",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, start: ['']}]":                  "empty",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, stop: [a]}]":                    "needs a start",
+		"catalogue:\n- name: a\n  totl: {cpu_milli: 1}":                               "line 3",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, start: [ssh, '{host}']}]":       "a type with a jobspec",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, jobspec: {resources: 1}}]":      "resources",
+		"catalogue: [{name: a, total: {cpu_milli: 1}, jobspec: {profile: {gpu: 1}}}]": "one jobspec",
+		"catalogue: [{name: a, total: {cpu_milli: -1}}]":                              "total",
 		"qos: {perod: 1s}": "period",
 	} {
 		_, err := parse("--config", write(t, t.TempDir(), "c.yaml", content))
@@ -203,7 +206,7 @@ func TestCheckNetwork(t *testing.T) {
 
 func TestSample(t *testing.T) {
 	c := mustParse(t, "--config", "../../../data/slotwise.yaml")
-	if _, err := os.Stat(c.Graph); err != nil || len(c.QoS.Classes) != 2 || len(c.Commands.Recipes) != 1 {
+	if _, err := os.Stat(c.Graph); err != nil || len(c.QoS.Classes) != 2 || len(c.Commands.Types) != 1 {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }

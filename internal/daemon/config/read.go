@@ -10,8 +10,10 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/format/document"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/scheduler/fleet/strategy"
 	"github.com/slotwise/slotwise/internal/text"
+	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/slots"
 )
 
@@ -166,11 +168,13 @@ func readSecret(n *document.Node, dir string) (string, error) {
 }
 
 func (c *Config) readCatalogue(list *document.Node, dir string) error {
-	catalogue := &c.Scheduler.Workers.Policy.Catalogue
+	workers := &c.Scheduler.Workers
+	catalogue := &workers.Policy.Catalogue
 	return list.Items(func(_ int, item *document.Node) error {
-		var recipe provision.Recipe
-		kind := &recipe.Type
-		if err := readMembers(item, []string{"name", "total", "default_slots", "cost", "max", "start", "stop"}, func(m *document.Node) (err error) {
+		var commands provision.TypeCommands
+		var spec string
+		kind := &commands.Type
+		if err := readMembers(item, []string{"name", "total", "default_slots", "cost", "max", "jobspec", "start", "stop"}, func(m *document.Node) (err error) {
 			switch m.Key {
 			case "name":
 				kind.Name, err = m.Text()
@@ -182,28 +186,48 @@ func (c *Config) readCatalogue(list *document.Node, dir string) error {
 				kind.Cost, err = m.Float()
 			case "max":
 				kind.Max, err = readInt(m)
+			case "jobspec":
+				spec, err = readJobspec(m)
 			case "start":
-				recipe.Start, err = readCommand(m, dir)
+				commands.Start, err = readCommand(m, dir)
 			case "stop":
-				recipe.Stop, err = readCommand(m, dir)
+				commands.Stop, err = readCommand(m, dir)
 			}
 			return err
 		}); err != nil {
 			return err
 		}
-		if recipe.Start == nil && recipe.Stop != nil {
+		if commands.Start == nil && commands.Stop != nil {
 			return errors.New("a type with a stop command needs a start command")
 		}
-		if recipe.Start != nil {
+		if spec != "" {
+			if workers.Jobspecs == nil {
+				workers.Jobspecs = map[string]string{}
+			}
+			workers.Jobspecs[kind.Name] = spec
+		} else if slices.ContainsFunc(slices.Concat(commands.Start, commands.Stop), provision.NeedsBooking) {
+			return errors.New("only a type with a jobspec has hosts to put in its commands")
+		}
+		if commands.Start != nil {
 			// This is only for its checks, while the line is known.
-			if _, err := provision.NewCommands(provision.CommandOptions{Recipes: []provision.Recipe{recipe}}); err != nil {
+			if _, err := provision.NewCommands(provision.CommandOptions{Types: []provision.TypeCommands{commands}}); err != nil {
 				return err
 			}
-			c.Commands.Recipes = append(c.Commands.Recipes, recipe)
+			c.Commands.Types = append(c.Commands.Types, commands)
 		}
 		*catalogue = append(*catalogue, *kind)
 		return strategy.ValidateConfig(slots.Snapshot{Catalogue: *catalogue})
 	})
+}
+
+// readJobspec returns the text of a jobspec that is given in place, as a mapping or as text.
+func readJobspec(n *document.Node) (string, error) {
+	source := n.Embedded()
+	ask, err := scheduler.ParseAsk(source, jobspec.Limits{})
+	if err == nil && ask.Spec() == nil {
+		err = errors.New("give one jobspec, not a profile or a bulk")
+	}
+	return string(source), err
 }
 
 func readCommand(n *document.Node, dir string) ([]string, error) {

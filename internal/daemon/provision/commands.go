@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/agent/child"
+	"github.com/slotwise/slotwise/internal/format/hostlist"
 	"github.com/slotwise/slotwise/slots"
 )
 
-// Recipe is how the workers of one type are started and stopped.
-type Recipe struct {
+// TypeCommands is how the workers of one type are started and stopped.
+type TypeCommands struct {
 	Type slots.WorkerType
 	// Start may be the worker itself, or may return once the worker is on its way. Stop may be nil.
 	Start, Stop []string
@@ -26,31 +27,31 @@ type Recipe struct {
 
 // CommandOptions configures [Commands].
 type CommandOptions struct {
-	Recipes []Recipe
-	Server  string   // the URL that workers are given
-	Output  *os.File // for all that the commands print; nil discards it
+	Types  []TypeCommands
+	Server string   // the URL that workers are given
+	Output *os.File // for all that the commands print; nil discards it
 
 	StopTimeout time.Duration // of a stop command; default: 1 minute
 	Grace       time.Duration // between SIGTERM and SIGKILL; default: 10 seconds
 }
 
 // Commands is the [Provisioner] that runs an operator's commands. All that it passes them comes
-// from the configuration, but for the worker's id, which the scheduler made.
+// from the configuration, but for the worker's id and hosts, which the scheduler chose.
 type Commands struct {
 	options CommandOptions
-	recipes map[string]Recipe
+	byType  map[string]TypeCommands
 
 	mu      sync.Mutex
 	running map[Worker]*child.Process // start commands that have not returned
 }
 
-// NewCommands checks the recipes' placeholders. It runs nothing.
+// NewCommands checks the commands' placeholders. It runs nothing.
 func NewCommands(o CommandOptions) (*Commands, error) {
 	o.StopTimeout = cmp.Or(o.StopTimeout, time.Minute)
 	o.Grace = cmp.Or(o.Grace, 10*time.Second)
-	c := &Commands{options: o, recipes: map[string]Recipe{}, running: map[Worker]*child.Process{}}
-	for _, r := range o.Recipes {
-		c.recipes[r.Type.Name] = r
+	c := &Commands{options: o, byType: map[string]TypeCommands{}, running: map[Worker]*child.Process{}}
+	for _, r := range o.Types {
+		c.byType[r.Type.Name] = r
 		known := c.values(Worker{Type: r.Type.Name})
 		if err := cmp.Or(checkPlaceholders(r.Start, known), checkPlaceholders(r.Stop, known)); err != nil {
 			return nil, fmt.Errorf("worker type %q: %w", r.Type.Name, err)
@@ -80,13 +81,24 @@ func checkPlaceholders(args []string, known map[string]string) error {
 }
 
 func (c *Commands) values(w Worker) map[string]string {
-	kind := c.recipes[w.Type].Type
+	kind := c.byType[w.Type].Type
 	values := map[string]string{"{id}": w.ID, "{type}": w.Type, "{server}": c.options.Server,
-		"{total}": kind.Total.String(), "{default_slots}": strconv.Itoa(max(kind.DefaultSlots, 1))}
+		"{total}": kind.Total.String(), "{default_slots}": strconv.Itoa(max(kind.DefaultSlots, 1)), "{hosts}": w.Hosts, "{host}": firstHost(w.Hosts)}
 	for name, amount := range kind.Total {
 		values["{total."+name+"}"] = strconv.FormatInt(amount, 10)
 	}
 	return values
+}
+
+// NeedsBooking reports whether an argument is a placeholder that only a worker on the machine has a value for.
+func NeedsBooking(arg string) bool { return arg == "{host}" || arg == "{hosts}" }
+
+func firstHost(hosts string) string {
+	list, _ := hostlist.Parse(hosts) // the scheduler has written it
+	for name := range list.All() {
+		return name
+	}
+	return ""
 }
 
 func (c *Commands) launch(template []string, w Worker) (*child.Process, error) {
@@ -96,22 +108,26 @@ func (c *Commands) launch(template []string, w Worker) (*child.Process, error) {
 			args[i] = value
 		}
 	}
-	return child.Start(child.Command{Args: args, Stdout: c.options.Output, Stderr: c.options.Output, Env: []string{
+	env := []string{
 		"SLOTWISE_SERVER=" + values["{server}"],
 		"SLOTWISE_WORKER_ID=" + values["{id}"],
 		"SLOTWISE_WORKER_TYPE=" + values["{type}"],
 		"SLOTWISE_WORKER_TOTAL=" + values["{total}"],
 		"SLOTWISE_WORKER_DEFAULT_SLOTS=" + values["{default_slots}"],
-	}})
+	}
+	if w.Hosts != "" {
+		env = append(env, "SLOTWISE_WORKER_HOSTS="+w.Hosts, "SLOTWISE_WORKER_NODE="+values["{host}"])
+	}
+	return child.Start(child.Command{Args: args, Stdout: c.options.Output, Stderr: c.options.Output, Env: env})
 }
 
 // Manages implements [Provisioner].
-func (c *Commands) Manages(workerType string) bool { return len(c.recipes[workerType].Start) > 0 }
+func (c *Commands) Manages(workerType string) bool { return len(c.byType[workerType].Start) > 0 }
 
 // Start implements [Provisioner].
 func (c *Commands) Start(w Worker) <-chan error {
 	result := make(chan error, 1)
-	p, err := c.launch(c.recipes[w.Type].Start, w)
+	p, err := c.launch(c.byType[w.Type].Start, w)
 	if err != nil {
 		result <- fmt.Errorf("the start command cannot be run: %w", err)
 		return result
@@ -143,7 +159,7 @@ func (c *Commands) Stop(w Worker) error {
 	if starter != nil {
 		starter.Stop(c.options.Grace)
 	}
-	template := c.recipes[w.Type].Stop
+	template := c.byType[w.Type].Stop
 	if len(template) == 0 {
 		return nil
 	}

@@ -24,7 +24,7 @@ func commands(t *testing.T, start, stop []string, stopTimeout time.Duration) (*C
 	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	check(t, err)
 	t.Cleanup(func() { output.Close() })
-	c, err := NewCommands(CommandOptions{Recipes: []Recipe{{small, start, stop}}, Server: "http://127.0.0.1:1", Output: output,
+	c, err := NewCommands(CommandOptions{Types: []TypeCommands{{small, start, stop}}, Server: "http://127.0.0.1:1", Output: output,
 		StopTimeout: stopTimeout, Grace: 200 * time.Millisecond})
 	check(t, err)
 	return c, func() string {
@@ -60,7 +60,7 @@ func TestBadPlaceholdersAreRefused(t *testing.T) {
 		`unknown placeholder "{total.io}"`: {"run", "{total.io}"},
 		"the program":                      {"{type}"},
 	} {
-		_, err := NewCommands(CommandOptions{Recipes: []Recipe{{small, []string{"true"}, args}}})
+		_, err := NewCommands(CommandOptions{Types: []TypeCommands{{small, []string{"true"}, args}}})
 		wantError(t, err, want)
 	}
 }

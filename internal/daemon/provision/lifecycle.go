@@ -152,7 +152,8 @@ func (m *manager) stop(ctx context.Context, w Worker) {
 	}
 }
 
-// remove deregisters a worker that is still listed. If that fails, the heartbeat timeout removes it.
+// remove deregisters a worker that is still listed, and frees the hosts of one that was lost.
+// If that fails, the heartbeat timeout does it.
 func (m *manager) remove(ctx context.Context, w Worker, cause string) {
 	const longestCause = 512
 	cause = strings.Map(func(r rune) rune {
@@ -166,7 +167,8 @@ func (m *manager) remove(ctx context.Context, w Worker, cause string) {
 		if err != nil {
 			return err
 		}
-		if listed := view.Worker(w.ID); listed != nil && listed.Type == w.Type { // a worker of another type merely reuses the id
+		// A worker of another type merely reuses the id.
+		if listed := view.Worker(w.ID); listed != nil && listed.Type == w.Type || listed == nil && w.Hosts != "" {
 			_, err = m.svc.Do(ctx, scheduler.RemoveWorker{Actor: scheduler.Actor{Admin: true}, ID: w.ID, Cause: cause})
 		}
 		return err

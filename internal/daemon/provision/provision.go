@@ -16,7 +16,10 @@ import (
 )
 
 // Worker is one that the service asked for, from its catalogue.
-type Worker struct{ ID, Type string }
+type Worker struct {
+	ID, Type string
+	Hosts    string // a hostlist, if it is booked on the machine
+}
 
 // Provisioner makes and ends workers. Its methods are safe for concurrent use.
 type Provisioner interface {
@@ -108,7 +111,7 @@ func (m *manager) follow(ctx context.Context) error {
 
 // handle passes an event on. An old one is already reflected in m.workers, unless its worker has gone.
 func (m *manager) handle(ctx context.Context, e scheduler.Event, old bool) {
-	w := Worker{e.Worker, e.WorkerType}
+	w := Worker{e.Worker, e.WorkerType, e.Hosts}
 	if w.Type == "" || !m.Provisioner.Manages(w.Type) {
 		return
 	}
@@ -159,8 +162,8 @@ func (m *manager) reconcile(ctx context.Context, first bool) (seen int64, err er
 	}
 	present := map[Worker]bool{}
 	for _, listed := range workers {
-		w := Worker{listed.ID, listed.Type}
-		if w.Type == "" || !m.Provisioner.Manages(w.Type) {
+		w := Worker{listed.ID, listed.Type, listed.Hosts}
+		if w.Type == "" || listed.State == scheduler.WorkerQueued || !m.Provisioner.Manages(w.Type) {
 			continue
 		}
 		present[w] = true

@@ -38,7 +38,7 @@ func (f *fake) Manages(workerType string) bool { return workerType == "w" }
 func (f *fake) Start(w Worker) <-chan error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.calls = append(f.calls, "start "+w.ID)
+	f.calls = append(f.calls, strings.TrimSpace("start "+w.ID+" "+w.Hosts))
 	f.results[w.ID] = make(chan error, 1)
 	return f.results[w.ID]
 }
@@ -58,8 +58,9 @@ func (f *fake) Stop(w Worker) error {
 type site struct {
 	*testing.T
 	*fake
-	disk store.Store
-	svc  *service.Service
+	disk     store.Store
+	svc      *service.Service
+	jobspecs map[string]string
 }
 
 func inBubble(t *testing.T, test func(*site)) {
@@ -83,6 +84,7 @@ func (s *site) open(minimum int64) {
 	g, err := load.Read(data.Tiny(), load.Options{})
 	check(s, err)
 	workers := scheduler.WorkerConfig{HeartbeatTimeout: time.Hour, Policy: slots.Snapshot{Catalogue: []slots.WorkerType{{Name: "w", Total: oneCore}}}}
+	workers.Jobspecs = s.jobspecs
 	if minimum > 0 {
 		workers.Policy.Minimum = slots.Profile{slots.CPUMilli: 1000 * minimum}
 	}
@@ -260,5 +262,17 @@ func TestStopAllLeavesOthersWorkersAlone(t *testing.T) {
 		s.do(scheduler.RegisterWorker{ID: "own", Total: slots.Profile{"gpu": 1}})
 		resign()
 		s.expect("stop w-1", "stop w-2")
+	})
+}
+
+func TestAWorkerOnTheMachineStartsOnceItHasHosts(t *testing.T) {
+	inBubble(t, func(s *site) {
+		s.jobspecs = map[string]string{"w": "resources: [{type: slot, count: 2, with: [{type: node, count: 1}]}]"}
+		s.open(2)
+		s.lead(Options{})
+		s.expect("start w-1 node[0-1]")
+		s.register("w-1")
+		time.Sleep(time.Hour + time.Second)
+		s.expect("start w-2 node[0-1]", "stop w-1")
 	})
 }

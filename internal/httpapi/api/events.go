@@ -30,6 +30,7 @@ type Event struct {
 	Request    string `json:"request,omitempty"`
 	Worker     string `json:"worker,omitempty"`
 	WorkerType string `json:"worker_type,omitempty"`
+	Hosts      string `json:"hosts,omitempty"` // of a worker that is booked on the machine
 	Dataflow   string `json:"dataflow,omitempty"`
 	Cause      string `json:"cause,omitempty"`
 }

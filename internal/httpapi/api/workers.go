@@ -22,10 +22,12 @@ type WorkerChange struct {
 // DELETE /v1/workers/{id}?cause= says that it has stopped, and gives 204.
 type Worker struct {
 	ID           string            `json:"id"`
-	State        string            `json:"state"` // "registered", "pending", or "draining" once it is to stop
+	State        string            `json:"state"` // "queued" for its part of the machine, "pending", "registered", or "draining" once it is to stop
 	Owner        string            `json:"owner,omitempty"`
 	Type         string            `json:"type,omitempty"` // if the service started it
 	Blocked      bool              `json:"blocked"`
+	Drained      bool              `json:"drained,omitzero"` // its node is down, so it takes no new slots
+	Hosts        string            `json:"hosts,omitempty"`  // a hostlist, if it is booked on the machine
 	Total        map[string]int64  `json:"total"`
 	Free         map[string]int64  `json:"free"`
 	DefaultSlots int               `json:"default_slots"`
@@ -63,9 +65,10 @@ type WorkerList struct {
 // Dataflow is the answer of
 //
 //	POST /v1/dataflows?id=&mode=&sharing=&parallelism=&chain=&class=&timeout=&wait=   201 granted, 202 waiting
+//	PUT  /v1/dataflows/{id}?mode=&sharing=&parallelism=&chain=&class=&wait=           resizes it; 200 granted, 202 waiting
 //	GET  /v1/dataflows/{id}?wait=
 //
-// The body of POST is a Flink plan or a job graph, as for `slotwise plan`. Without id=, one is made.
+// The body of POST and PUT is a Flink plan or a job graph, as for `slotwise plan`. Without id=, one is made.
 // DELETE /v1/dataflows/{id} frees its slots and gives 204.
 type Dataflow struct {
 	ID    string         `json:"id"`
@@ -73,6 +76,8 @@ type Dataflow struct {
 	Owner string         `json:"owner,omitempty"`
 	Cause string         `json:"cause,omitempty"`
 	Slots []DataflowSlot `json:"slots"`
+	// Warnings is what the plan may not do as its author meant, in the answer to POST and PUT.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // DataflowSlot is one slot of a dataflow, with the tasks that share it.

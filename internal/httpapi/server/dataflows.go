@@ -35,40 +35,67 @@ func planOptions(q *query) (reading planfile.Options, placing dataflow.Options, 
 	return reading, placing, q.err
 }
 
-func (s *Server) startDataflow(c *call) error {
-	start := scheduler.StartDataflow{Actor: c.actor, ID: cmp.Or(c.query.text("id"), "dataflow-"+strings.ToLower(rand.Text()[:12])), Timeout: c.query.timeout()}
-	wait := c.query.duration("wait")
+// sentPlan is a call's plan, put into slots.
+type sentPlan struct {
+	slots    []scheduler.DataflowSlot
+	warnings []string
+	sums     bodySums
+	options  string // all else that tells a repeated call from another
+}
+
+func (s *Server) readPlan(c *call, timeout time.Duration) (plan sentPlan, err error) {
 	reading, placing, err := planOptions(&c.query)
 	if err != nil {
-		return err
+		return plan, err
 	}
 	class := c.query.text("class")
 	if err := s.checkClass(class); err != nil {
-		return err
+		return plan, err
 	}
 	body, err := c.body("the plan", planfile.MaxBytes)
 	if err != nil {
-		return err
+		return plan, err
 	}
-	var sums bodySums
-	options := fmt.Sprintf("%s %s %t %d %v %q", placing.Mode, placing.Sharing, reading.NoChaining, reading.DefaultParallelism, start.Timeout, class)
+	plan.options = fmt.Sprintf("%s %s %t %d %v %q", placing.Mode, placing.Sharing, reading.NoChaining, reading.DefaultParallelism, timeout, class)
 	err = c.through(s.heavy, func() error {
 		file, err := planfile.Parse(body, reading)
 		if err != nil {
 			return invalid(err)
 		}
-		sums = sumsOf(body)
+		plan.sums, plan.warnings = sumsOf(body), file.Warnings
 		placing.Mode, placing.Sharing = cmp.Or(placing.Mode, file.Mode), cmp.Or(placing.Sharing, file.Sharing)
-		start.Slots, err = s.slotsFor(c, file.Job, placing)
+		plan.slots, err = s.slotsFor(c, file.Job, placing)
 		return err
 	})
+	for i := range plan.slots {
+		plan.slots[i].Class = class
+	}
+	return plan, err
+}
+
+func (s *Server) resizeDataflow(c *call) error {
+	wait := c.query.duration("wait")
+	plan, err := s.readPlan(c, 0)
 	if err != nil {
 		return err
 	}
-	for i := range start.Slots {
-		start.Slots[i].Class = class
+	digest := fmt.Sprintf("%x %s", plan.sums.canonical, plan.options)
+	out, err := c.do(scheduler.ResizeDataflow{Actor: c.actor, ID: c.id(), Digest: digest, Slots: plan.slots})
+	if err != nil {
+		return s.explained(c, err, question{})
 	}
-	out, err := c.startOnce(start, sums, options)
+	return answerDataflow(c, out.Dataflow, wait, http.StatusOK, plan.warnings)
+}
+
+func (s *Server) startDataflow(c *call) error {
+	start := scheduler.StartDataflow{Actor: c.actor, ID: cmp.Or(c.query.text("id"), "dataflow-"+strings.ToLower(rand.Text()[:12])), Timeout: c.query.timeout()}
+	wait := c.query.duration("wait")
+	plan, err := s.readPlan(c, start.Timeout)
+	if err != nil {
+		return err
+	}
+	start.Slots = plan.slots
+	out, err := c.startOnce(start, plan.sums, plan.options)
 	if err != nil {
 		return err
 	}
@@ -79,6 +106,11 @@ func (s *Server) startDataflow(c *call) error {
 		}
 		return s.explained(c, failf(api.CodeUnsatisfiable, "%s", d.Cause), question{})
 	}
+	return answerDataflow(c, d, wait, http.StatusCreated, plan.warnings)
+}
+
+// answerDataflow answers a call that has sent a plan, once the dataflow is granted or the wait is over.
+func answerDataflow(c *call, d *scheduler.Dataflow, wait time.Duration, ifGranted int, warnings []string) (err error) {
 	if d.State == scheduler.Pending && wait > 0 {
 		d, err = awaitDataflow(c, d.ID, wait)
 		if err != nil {
@@ -86,8 +118,10 @@ func (s *Server) startDataflow(c *call) error {
 		}
 	}
 	c.Header().Set("Location", "/v1/dataflows/"+url.PathEscape(d.ID))
-	status := map[scheduler.State]int{scheduler.Granted: http.StatusCreated, scheduler.Pending: http.StatusAccepted, scheduler.Failed: http.StatusOK}
-	return c.reply(status[d.State], dataflowOf(d))
+	status := map[scheduler.State]int{scheduler.Granted: ifGranted, scheduler.Pending: http.StatusAccepted, scheduler.Failed: http.StatusOK}
+	answer := dataflowOf(d)
+	answer.Warnings = warnings
+	return c.reply(status[d.State], answer)
 }
 
 // slotsFor puts a job's tasks into slots. The scheduler picks their workers by its own mode. For any
@@ -157,7 +191,7 @@ func roomFor(job *dataflow.Job, fleet []*scheduler.Worker) (ids []string, worker
 		}
 	}
 	for _, w := range fleet {
-		if w.State != slots.WorkerRegistered || w.Blocked {
+		if w.State != slots.WorkerRegistered || w.Blocked || w.Drained {
 			continue
 		}
 		all, free := timesIn(largest, w.Total), timesIn(largest, w.Free)

@@ -62,7 +62,7 @@ func (s *Server) events(c *call) error {
 				continue
 			}
 			out = appendEvent(out, api.Event{ID: e.ID, Time: e.Time.Unix(), Kind: string(e.Kind), Owner: e.Owner, Job: e.Job,
-				Request: e.Request, Worker: e.Worker, WorkerType: e.WorkerType, Dataflow: e.Dataflow, Cause: e.Cause})
+				Request: e.Request, Worker: e.Worker, WorkerType: e.WorkerType, Hosts: e.Hosts, Dataflow: e.Dataflow, Cause: e.Cause})
 		}
 		if len(out) == 0 && !time.Now().Before(speakBy) {
 			out = append(out, ": alive\n\n"...)

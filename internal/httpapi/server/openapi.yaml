@@ -702,6 +702,30 @@ paths:
       responses:
         "200": {description: The dataflow., content: {application/json: {schema: {$ref: "#/components/schemas/Dataflow"}}}}
         default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: resizeDataflow
+      summary: Give a dataflow another plan. The slots that it still needs stay where they are
+      x-role: submit
+      parameters:
+        - {name: mode, in: query, description: "Default: the plan's, or else the service's.", schema: {type: string, enum: [none, slots, min_resources, tasks, optimal]}}
+        - {name: sharing, in: query, description: "Default: the plan's, or else that of the mode.", schema: {type: string, enum: [local_input, task_balanced]}}
+        - {name: parallelism, in: query, description: For the nodes that leave it open., schema: {type: integer, minimum: 1}}
+        - {name: class, in: query, description: The class of service of all its slots., schema: {type: string}}
+        - {name: chain, in: query, description: Merge a stream plan's forward operators., schema: {type: boolean, default: true}}
+        - $ref: "#/components/parameters/wait"
+      requestBody:
+        required: true
+        description: A Flink job plan or stream plan, or a job graph, as `slotwise plan` reads them.
+        content:
+          "*/*":
+            schema: {}
+            example: {vertices: [{id: source, parallelism: 2}, {id: map, parallelism: 4, inputs: [{id: source}]}]}
+      responses:
+        "200": {description: "All its slots are granted, or it has failed meanwhile.", content: {application/json: {schema: {$ref: "#/components/schemas/Dataflow"}}}}
+        "202": {description: Some of its slots wait., content: {application/json: {schema: {$ref: "#/components/schemas/Dataflow"}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "422": {$ref: "#/components/responses/Unsatisfiable"}
+        default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: endDataflow
       summary: Free a dataflow's slots and forget it
@@ -1190,13 +1214,15 @@ components:
       required: [id, state, blocked, total, free, default_slots, place, jobs, tasks, timeout_s]
       properties:
         id: {type: string}
-        state: {type: string, description: One that is draining is to stop., enum: [registered, pending, draining]}
+        state: {type: string, description: "One that is queued waits for its part of the machine, and one that is draining is to stop.", enum: [registered, pending, draining, queued]}
         owner: {type: string}
         type: {type: string, description: "Its entry in the catalogue, if the service started it."}
         blocked: {type: boolean}
         total: {$ref: "#/components/schemas/Profile"}
         free: {$ref: "#/components/schemas/Profile"}
         default_slots: {type: integer}
+        drained: {type: boolean, description: "Its node is down, so it takes no new slots."}
+        hosts: {$ref: "#/components/schemas/Hosts"}
         place: {$ref: "#/components/schemas/Place"}
         jobs: {type: array, description: Its slots., items: {type: integer, format: int64}}
         tasks: {type: integer}
@@ -1316,6 +1342,7 @@ components:
       properties:
         id: {type: string}
         state: {type: string, enum: [pending, granted, failed]}
+        warnings: {type: array, items: {type: string}}
         owner: {type: string}
         cause: {type: string}
         slots:
@@ -1345,12 +1372,13 @@ components:
           enum: [missed, job_allocated, job_reserved, job_started, job_changed, job_ended,
             request_pending, request_granted, request_released, request_lost, request_timed_out, request_cancelled, request_failed,
             job_preempting, job_preempted, request_changed, resources_changed, worker_wanted, worker_registered, worker_changed, worker_released, worker_lost, worker_removed,
-            strategy_refused, dataflow_created, dataflow_ended]
+            strategy_refused, dataflow_created, dataflow_changed, dataflow_ended]
         owner: {type: string}
         job: {type: integer, format: int64}
         request: {type: string}
         worker: {type: string}
         worker_type: {type: string}
+        hosts: {$ref: "#/components/schemas/Hosts"}
         dataflow: {type: string}
         cause: {type: string}
     Shortfalls:

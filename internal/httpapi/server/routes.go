@@ -50,6 +50,7 @@ var routes = []route{
 	{method: "POST", pattern: "/v1/dataflows", role: Submit, query: "id mode sharing parallelism chain class timeout wait", handle: (*Server).startDataflow},
 	{method: "GET", pattern: "/v1/dataflows", role: Read, query: "limit after", handle: (*Server).listDataflows},
 	{method: "GET", pattern: "/v1/dataflows/{id}", role: Read, query: "wait", handle: (*Server).getDataflow},
+	{method: "PUT", pattern: "/v1/dataflows/{id}", role: Submit, query: "mode sharing parallelism chain class wait", handle: (*Server).resizeDataflow},
 	{method: "DELETE", pattern: "/v1/dataflows/{id}", role: Submit, handle: (*Server).endDataflow},
 
 	{method: "GET", pattern: "/v1/qos", role: Read, handle: withQoS((*Server).qosStatus)},

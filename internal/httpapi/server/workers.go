@@ -12,8 +12,8 @@ import (
 )
 
 func (c *call) workerOf(w *scheduler.Worker) api.Worker {
-	view := api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Total: w.Total, Free: w.Free,
-		DefaultSlots: w.DefaultSlots, Place: w.Place, Jobs: w.Jobs, Tasks: w.Tasks, TimeoutSeconds: w.Timeout.Seconds()}
+	view := api.Worker{ID: w.ID, State: string(w.State), Owner: w.Owner, Type: w.Type, Blocked: w.Blocked, Drained: w.Drained, Hosts: w.Hosts,
+		Total: w.Total, Free: w.Free, DefaultSlots: w.DefaultSlots, Place: w.Place, Jobs: w.Jobs, Tasks: w.Tasks, TimeoutSeconds: w.Timeout.Seconds()}
 	if w.State == slots.WorkerRegistered {
 		since, lasted := c.svc.Silence(w.ID)
 		view.LastHeard, view.SilentSeconds = since.Unix(), lasted.Truncate(time.Second).Seconds()

@@ -136,3 +136,16 @@ func TestWhatNoWorkerCouldHoldIsUnsatisfiable(t *testing.T) {
 	s.refused(api.CodeUnsatisfiable, "POST /v1/dataflows?id=d", `{"vertices": [{"id": "a", "parallelism": 1, "profile": {"cpu_milli": 2000}}]}`)
 	s.refused(api.CodeNotFound, "GET /v1/dataflows/d", "")
 }
+
+func TestDataflowIsResized(t *testing.T) {
+	s := newSite(t)
+	s.addWorker("x", 3)
+	const plan = `{"nodes": [{"id": 1, "type": "Source", "pact": "Data Source", "parallelism": -1},
+		{"id": 2, "type": "Map", "pact": "Operator", "parallelism": -1, "predecessors": [{"id": 1, "ship_strategy": "HASH"}]}]}`
+	s.refused(api.CodeNotFound, "PUT /v1/dataflows/d?parallelism=2", plan)
+	before := fetch[api.Dataflow](s, 201, "POST /v1/dataflows?id=d&parallelism=2", plan)
+	same(t, "the warnings", 1, len(before.Warnings))
+	same(t, "the slots", 4, len(fetch[api.Dataflow](s, 202, "PUT /v1/dataflows/d?parallelism=4", plan).Slots))
+	same(t, "the first slot", before.Slots[:1], fetch[api.Dataflow](s, 200, "PUT /v1/dataflows/d?parallelism=1", plan).Slots)
+	same(t, "the slots held", 1, len(fetch[api.Worker](s, 200, "GET /v1/workers/x", "").Jobs))
+}
