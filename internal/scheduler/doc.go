@@ -27,6 +27,8 @@
 //	reservation  resources that are kept from a later time on, for a job or for a ticket that waits
 //	earmark      a reservation for a ticket whose start nobody can tell
 //	backfill     a start ahead of one's turn, which delays no reservation
+//	claim        workers that are left to empty for a request for profiles that has waited long
+//	booking      the request by which a worker holds a part of the machine
 //	forecast     the queue played forward, which gives the estimates
 //	bounded      sure to end, though perhaps nobody knows when
 //	batch clock  a timeout that runs only while a request could not be granted even if all bounded jobs ended

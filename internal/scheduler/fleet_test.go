@@ -83,8 +83,8 @@ func TestACommandCostsTheSameBesideTenTimesTheWorkers(t *testing.T) {
 			}
 			r.together(append(fill, Submit{ID: "all", Ask: r.ask(profiles(slices.Repeat([]int{8}, workers)...))})...)
 			var before, after runtime.MemStats
-			for i := range 6 {
-				if i == 1 { // the first makes what is kept
+			for i := range 8 {
+				if i == 2 { // the first two make what is kept, and room for more of it
 					runtime.ReadMemStats(&before)
 				}
 				id := fmt.Sprint("new", i)
@@ -230,12 +230,12 @@ func TestAMistypedLevelAndAPinAreNamed(t *testing.T) {
 func TestAnIdleMinimumMakesWay(t *testing.T) {
 	eachPlacer(t, func(t *testing.T, config WorkerConfig) {
 		config.Policy.Catalogue = []slots.WorkerType{{Name: "small", Total: cpu(2), Cost: 1}, {Name: "large", Total: cpu(6), Cost: 9}}
-		config.Policy.Minimum, config.Policy.Maximum = cpu(6), cpu(8)
+		config.Policy.Minimum, config.Policy.Maximum = cpu(7), cpu(8)
 		r := withWorkers(t, config)
 		r.obey(oneRack)
 		r.same(ReasonAtMax, r.submit("a", profile(5)).Reason)
 		r.wait(30 * time.Second)
-		r.same("1 2", fmt.Sprint(r.obey(oneRack), r.View().Stats().Workers)) // one of the three small ones stays
+		r.same("1 2", fmt.Sprint(r.obey(oneRack), r.View().Stats().Workers)) // one of the four small ones stays
 		r.expect("a=granted")
 	})
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,9 @@ func (f *Fleet) renewClaim(line []*Request) {
 			continue
 		}
 		key := [2]string{r.job.name, r.Digest}
+		if r.streaming() && !r.Bulk && !r.hasRules() { // the slots of a job differ in more than what counts here
+			key[1] = fmt.Sprint(r.Members[0].Profiles, r.Members[0].Locality.Worker)
+		}
 		if f.gated(r) {
 			key[1] = ""
 		}
@@ -37,7 +41,7 @@ func (f *Fleet) renewClaim(line []*Request) {
 			return
 		}
 		// A streaming job keeps the slots that it has until it has them all.
-		if ids := f.indexed().WorkersToEmpty(gang, r.streaming()); ids != nil {
+		if ids := f.indexed().WorkersToEmpty(gang, r.streaming()); ids != nil && !f.yields(r, ids) {
 			f.dropClaim()
 			f.claim = claim{request: r, members: len(gang)}
 			for _, id := range ids {
@@ -50,6 +54,15 @@ func (f *Fleet) renewClaim(line []*Request) {
 		}
 	}
 	f.dropClaim()
+}
+
+// yields reports whether a request leaves some workers unclaimed because they have room for it now, and
+// other slots of its job prefer one. The strategy then chooses among them, so that each returns to its node.
+func (f *Fleet) yields(r *Request, ids []string) bool {
+	preferred := func(id string) bool {
+		return r.job.preferred[id]+r.job.preferred[f.workers[id].Place[slots.LevelNode]] > 0
+	}
+	return r.streaming() && !f.gated(r) && r.job.requests > 1 && slices.ContainsFunc(ids, preferred) && f.FitsWithout([]*Request{r}, nil)
 }
 
 // gangOf returns the demands that are granted together with a request's, its own first.

@@ -50,7 +50,8 @@ func (f *Fleet) lackOfMember(m Member, open []*worker) (why string, addition boo
 	case id == "" && len(open) == 0:
 		return "no worker is registered and unblocked" + f.drainedNote(), true
 	case id == "":
-		if why = lackOfSlot(m.Profiles, open); why != "" {
+		why = lackOfSlot(m.Profiles, open)
+		if why != "" {
 			why += f.drainedNote()
 		}
 		return why, true

@@ -88,10 +88,11 @@ type jobKey struct{ owner, name string }
 
 // job is the requests of one dataflow job. Locality rules and the gates apply to it as a whole.
 type job struct {
-	key      jobKey
-	name     string
-	requests int        // that wait or are granted
-	ruled    []*Request // those of them that have labels or rules
+	key       jobKey
+	name      string
+	requests  int            // that wait or are granted
+	ruled     []*Request     // those of them that have labels or rules
+	preferred map[string]int // as in Fleet
 	// The demand gate is shut while quiet is set.
 	quiet timer.Timer
 	shut  time.Time
@@ -102,7 +103,7 @@ func (f *Fleet) jobOf(r *Request) *job {
 	if j := f.jobs[key]; j != nil {
 		return j
 	}
-	return &job{key: key, name: strconv.Quote(key.owner) + key.name}
+	return &job{key: key, name: strconv.Quote(key.owner) + key.name, preferred: map[string]int{}}
 }
 
 // Conflict returns an error if the rules of a new request contradict those of its job.
@@ -167,6 +168,7 @@ func (f *Fleet) countPreferences(r *Request, sign int) {
 	for _, m := range r.Members {
 		for _, name := range m.Locality.Preferred {
 			addCount(f.preferred, name, sign)
+			addCount(r.job.preferred, name, sign)
 		}
 	}
 }

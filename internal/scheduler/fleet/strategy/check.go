@@ -13,10 +13,10 @@ import (
 // decision, and works on the profiles as they are given, apart from the strategies' model of them.
 func (x *Index) Check(demands []slots.Demand, decision slots.Decision) error {
 	c := checker{
-		Index: x, demands: demands, book: newRuleBook(x, demands), index: indexByID(demands),
+		Index: x, demands: demands, rules: newRuleSet(x, demands), index: indexByID(demands),
 		answered: make([]bool, len(demands)), used: map[int]slots.Profile{},
 	}
-	c.claims = newClaims(x, demands, c.book.together(demands))
+	c.claims = newClaims(x, demands, c.rules.together(demands))
 	if err := c.checkStarts(decision.Start, decision.Release); err != nil {
 		return err
 	}
@@ -29,8 +29,8 @@ func (x *Index) Check(demands []slots.Demand, decision slots.Decision) error {
 		return err
 	}
 	for _, p := range decision.Pencilled {
-		if err := c.checkPlacement(p, pencilled); err != nil {
-			return fmt.Errorf("pencil mark of demand %q: %w", p.Demand, err)
+		if err := c.checkPlacement(p, tentative); err != nil {
+			return fmt.Errorf("tentative placement of demand %q: %w", p.Demand, err)
 		}
 	}
 	for _, id := range slices.Concat(decision.Unfulfillable, decision.AtMax) {
@@ -52,7 +52,7 @@ func indexByID(demands []slots.Demand) map[string]int {
 type checker struct {
 	*Index
 	demands []slots.Demand
-	book    *ruleBook
+	rules   *ruleSet
 	claims  claims
 	index   map[string]int
 
@@ -141,8 +141,8 @@ func (c *checker) checkPlacement(p slots.Placement, t tier) error {
 	case worker.Blocked:
 		return fmt.Errorf("worker %q is blocked", worker.ID)
 	case t == granted && worker.State == slots.WorkerPending:
-		return fmt.Errorf("worker %q is not registered, so the demand can only be pencilled on it", worker.ID)
-	case t == pencilled && c.demands[i].NoNewWorkers:
+		return fmt.Errorf("worker %q is not registered, so the demand can only wait for it", worker.ID)
+	case t == tentative && c.demands[i].NoNewWorkers:
 		return errors.New("the demand does not wait for workers")
 	case !c.claims.allow(p.Worker, i):
 		return fmt.Errorf("worker %q is claimed by demand %q", worker.ID, worker.ClaimedBy)
@@ -153,7 +153,7 @@ func (c *checker) checkPlacement(p slots.Placement, t tier) error {
 	if err := c.cut(p, worker); err != nil {
 		return err
 	}
-	for _, b := range c.book.of[i] {
+	for _, b := range c.rules.of[i] {
 		if b.rule.Hard && b.brokenBy(p.Worker) {
 			return fmt.Errorf("on worker %q it breaks the rule %s", worker.ID, b.rule)
 		}

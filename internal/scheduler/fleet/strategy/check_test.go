@@ -30,7 +30,7 @@ func TestCheckRefusesBadDecisions(t *testing.T) {
 	inBulk(list[3:])
 	at := func(id string, w int) slots.Placement { return slots.Placement{Demand: id, Worker: w, Profile: cpu(3)} }
 	place := func(p ...slots.Placement) slots.Decision { return slots.Decision{Placements: p} }
-	pencil := func(p ...slots.Placement) slots.Decision { return slots.Decision{Pencilled: p} }
+	tentatively := func(p ...slots.Placement) slots.Decision { return slots.Decision{Pencilled: p} }
 	for _, c := range []struct {
 		decision slots.Decision
 		want     string
@@ -51,8 +51,8 @@ func TestCheckRefusesBadDecisions(t *testing.T) {
 		{place(slots.Placement{Demand: "d0", Alternative: -1, Profile: cpu(3)}), "alternative -1"},
 		{place(slots.Placement{Demand: "d0", Profile: cpu(2)}), "must be"},
 		{place(slots.Placement{Demand: "d0", Profile: slots.Profile{slots.CPUMilli: 3, "gpu": -1}}), "must be"},
-		{pencil(at("d1", 2)), "does not wait"},
-		{pencil(at("d2", 2)), "breaks the rule"},
+		{tentatively(at("d1", 2)), "does not wait"},
+		{tentatively(at("d2", 2)), "breaks the rule"},
 		{slots.Decision{Start: []string{"t"}, Pencilled: []slots.Placement{at("d3", 5), at("d4", 5)}}, "free"},
 		{slots.Decision{Start: []string{"v"}}, "no such type"},
 		{slots.Decision{Start: []string{"t", "t"}}, "allows 1"},

@@ -15,12 +15,12 @@ func (x *Index) Describe(demands []slots.Demand, decision slots.Decision) []Gran
 	if len(decision.Placements) == 0 {
 		return nil
 	}
-	book, index := newRuleBook(x, demands), indexByID(demands)
+	rules, index := newRuleSet(x, demands), indexByID(demands)
 	grants := make([]Grant, len(decision.Placements))
 	for k, p := range decision.Placements {
 		i := index[p.Demand]
 		grants[k].Locality = x.locality(demands[i].Locality, p.Worker)
-		for _, b := range book.of[i] {
+		for _, b := range rules.of[i] {
 			if b.brokenBy(p.Worker) {
 				grants[k].Broken = append(grants[k].Broken, b.rule)
 			}

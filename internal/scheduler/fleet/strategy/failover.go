@@ -27,16 +27,16 @@ func newFailover(r *round, released []int) *failover {
 			f.hosts = append(f.hosts, w)
 		}
 	}
-	for i, s := range r.seats {
-		if s != noSeat {
+	for i, s := range r.assignments {
+		if s != unassigned {
 			f.added[s.worker] = append(f.added[s.worker], r.items[i])
 		}
 	}
 	return f
 }
 
-// homeless returns a slot that the hosts could not take in if its worker were lost, or nil.
-func (f *failover) homeless() amounts {
+// unplaceable returns a slot that the hosts could not take in if its worker were lost, or nil.
+func (f *failover) unplaceable() amounts {
 	if !f.sorted {
 		f.sortHosts()
 	}
@@ -47,21 +47,21 @@ func (f *failover) homeless() amounts {
 		if used.isZero() || f.movesWhole(f.next, used) {
 			continue
 		}
-		if slot := f.rehouse(f.next, f.slotsOf(f.next, used)); slot != nil {
+		if slot := f.relocate(f.next, f.slotsOf(f.next, used)); slot != nil {
 			return slot
 		}
 	}
 	return nil
 }
 
-// giveUp accepts that the slot last found homeless stays so.
+// giveUp skips the worker whose slot was last found to have no room.
 func (f *failover) giveUp() { f.next++ }
 
 // sortHosts puts the roomiest first, so that most slots find room at the first look.
 func (f *failover) sortHosts() {
 	room := make([]float64, len(f.class))
 	for _, w := range f.hosts {
-		room[w] = f.roominess(w)
+		room[w] = f.freeFraction(w)
 	}
 	slices.SortFunc(f.hosts, func(a, b int) int { return cmp.Or(cmp.Compare(room[b], room[a]), cmp.Compare(a, b)) })
 	f.sorted = true
@@ -84,7 +84,7 @@ func (f *failover) slotsOf(w int, used amounts) []amounts {
 		}
 	}
 	for _, it := range f.added[w] {
-		list = append(list, sized(f.zero(), it.shapes[f.seats[it.index].shape].need, f.share.row(w)))
+		list = append(list, sized(f.zero(), it.variants[f.assignments[it.index].variant].need, f.share.row(w)))
 	}
 	rest := slices.Clone(used)
 	for _, slot := range list {
@@ -97,9 +97,9 @@ func (f *failover) slotsOf(w int, used amounts) []amounts {
 	return list
 }
 
-// rehouse tries the slots of a lost worker on the other hosts. It returns the first that finds no room
+// relocate tries the slots of a lost worker on the other hosts. It returns the first that finds no room
 // although a new worker would hold it, or nil.
-func (f *failover) rehouse(lost int, list []amounts) amounts {
+func (f *failover) relocate(lost int, list []amounts) amounts {
 	for _, slot := range list {
 		i := slices.IndexFunc(f.hosts, func(w int) bool { return w != lost && slot.within(f.free.row(w)) })
 		if i >= 0 {

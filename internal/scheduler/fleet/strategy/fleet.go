@@ -288,8 +288,8 @@ func (f *fleet) dominantShare(a amounts) (share float64) {
 	return share
 }
 
-// roominess sums a worker's free fractions of the scale.
-func (f *fleet) roominess(w int) (sum float64) {
+// freeFraction sums a worker's free fractions of the scale.
+func (f *fleet) freeFraction(w int) (sum float64) {
 	for d, free := range f.free.row(w) {
 		sum += float64(free) / float64(f.scale[d])
 	}

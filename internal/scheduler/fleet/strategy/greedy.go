@@ -59,14 +59,14 @@ func (r *round) firstFit() {
 
 func (r *round) bestFit() { r.greedy(tightest, largerFirst) }
 
-// greedy grants what it can, then pencils the rest. A unit that waits for a new worker thus keeps no
+// greedy grants what it can, then assigns the rest tentatively. A unit that waits for a new worker thus keeps no
 // younger one from a registered worker.
 func (r *round) greedy(by slots.Balance, o order) {
 	r.rankBy(by)
 	r.retries = retrySteps
 	var waiting []*unit
 	for _, u := range o.units(r.items) {
-		if !r.seatUnit(u, granted, o) && !u.nowOrNever {
+		if !r.assignUnit(u, granted, o) && !u.nowOrNever {
 			waiting = append(waiting, u)
 		}
 	}
@@ -78,8 +78,8 @@ func (r *round) greedy(by slots.Balance, o order) {
 		if len(u.items) > 1 {
 			r.startFor(left)
 			left = left[:0]
-			r.seatUnit(u, pencilled, o)
-		} else if it := u.items[0]; !r.seatItem(it, pencilled, o) && r.startable(it) {
+			r.assignUnit(u, tentative, o)
+		} else if it := u.items[0]; !r.assignItem(it, tentative, o) && r.startable(it) {
 			left = r.awaitWorker(left, it)
 		}
 	}
@@ -91,20 +91,20 @@ func (r *round) greedy(by slots.Balance, o order) {
 func (r *round) elastic() bool { return len(r.types) > 0 || r.pendingWorkers > 0 }
 
 // awaitWorker adds an item to those left for startFor. With one type there is nothing to choose, so
-// the worker starts at once, and the items that follow are pencilled on it in their order.
+// the worker starts at once, and the items that follow are assigned to it in their order.
 func (r *round) awaitWorker(left []*item, it *item) []*item {
 	if len(r.types) > 1 || r.allowance(0) == 0 {
 		return append(left, it)
 	}
-	r.seatOn(it, r.start(0))
+	r.assignTo(it, r.start(0))
 	return left
 }
 
-// seatUnit seats all items of a unit, or none. One order of trying is not enough for that: a bulk
-// that fits would wait for ever, since it never times out.
-func (r *round) seatUnit(u *unit, t tier, o order) bool {
+// assignUnit assigns all items of a unit, or none. If one order fails it tries another, and then a search:
+// a bulk that could fit never times out, so one that is missed here would wait for ever.
+func (r *round) assignUnit(u *unit, t tier, o order) bool {
 	if len(u.items) == 1 {
-		return r.seated(u.items[0]) || r.seatItem(u.items[0], t, o)
+		return r.assigned(u.items[0]) || r.assignItem(u.items[0], t, o)
 	}
 	need := r.zero()
 	for _, it := range u.items {
@@ -114,20 +114,20 @@ func (r *round) seatUnit(u *unit, t tier, o order) bool {
 		return false
 	}
 	r.retries = max(r.retries, retryStepsPerWorker*(len(r.byID)+len(r.started)+len(u.items)))
-	if r.seatInOrder(u.items, t, o) {
+	if r.assignInOrder(u.items, t, o) {
 		return true
 	}
 	for _, it := range u.items {
-		if !r.hasChance(it, t) {
+		if !r.couldAssign(it, t) {
 			return false
 		}
 	}
-	return r.seatInOrder(u.items, t, largerFirst) || r.searchSeats(u, t)
+	return r.assignInOrder(u.items, t, largerFirst) || r.searchUnit(u, t)
 }
 
-// hasChance reports whether an item could be seated if it came next.
-func (r *round) hasChance(it *item, t tier) bool {
-	if t == pencilled && it.acceptsNewWorker() {
+// couldAssign reports whether an item could be assigned if it came next.
+func (r *round) couldAssign(it *item, t tier) bool {
+	if t == tentative && it.acceptsNewWorker() {
 		for i := range r.types {
 			if r.allowance(i) > 0 && r.types[i].holds(it) {
 				return true
@@ -138,12 +138,12 @@ func (r *round) hasChance(it *item, t tier) bool {
 	return ok
 }
 
-// seatInOrder gives each item that has no seat yet its best one, or changes nothing.
-func (r *round) seatInOrder(items []*item, t tier, o order) bool {
+// assignInOrder gives each item that has no assignment yet its best one, or changes nothing.
+func (r *round) assignInOrder(items []*item, t tier, o order) bool {
 	mark := len(r.trail)
 	var left []*item
 	for _, it := range o.sorted(items) {
-		if r.seated(it) || r.seatItem(it, t, o) {
+		if r.assigned(it) || r.assignItem(it, t, o) {
 			continue
 		}
 		if t == granted || !r.startable(it) {
@@ -153,50 +153,50 @@ func (r *round) seatInOrder(items []*item, t tier, o order) bool {
 		left = r.awaitWorker(left, it)
 	}
 	r.startFor(left)
-	if slices.ContainsFunc(left, func(it *item) bool { return !r.seated(it) }) {
+	if slices.ContainsFunc(left, func(it *item) bool { return !r.assigned(it) }) {
 		r.rewind(mark)
 		return false
 	}
 	return true
 }
 
-// seatItem gives an item its best seat on the present workers. If that chooses the node or rack of
-// other items, it seats them too.
-func (r *round) seatItem(it *item, t tier, o order) bool {
-	var opened []*bond
-	for _, b := range it.bonds {
+// assignItem gives an item its best assignment on the present workers. If that chooses the node or rack of
+// other items, it assigns them too.
+func (r *round) assignItem(it *item, t tier, o order) bool {
+	var opened []*constraint
+	for _, b := range it.constraints {
 		if b.ties() && b.members+b.unplaced == 0 && len(b.items) > 1 {
 			opened = append(opened, b)
 		}
 	}
 	if opened != nil {
-		return r.seatWithMates(it, opened, t, o)
+		return r.assignWithPeers(it, opened, t, o)
 	}
 	for {
 		s, ok := r.pick(it, t, nil)
 		if !ok {
 			return false
 		}
-		if !r.seatKeener(it, s) {
+		if !r.yieldToPreference(it, s) {
 			r.put(it, s)
 			return true
 		}
 	}
 }
 
-// seatKeener lets an item go first that prefers the worker of a seat more than the given item of its
+// yieldToPreference lets an item go first that prefers the worker of an assignment more than the given item of its
 // job does. Slots that are asked for again thus return to where their state is, in whatever order
 // the workers come back. It reports whether there was such an item.
-func (r *round) seatKeener(it *item, s seat) bool {
-	if s.tier != granted || it.favour == nil {
+func (r *round) yieldToPreference(it *item, s assignment) bool {
+	if s.tier != granted || it.preference == nil {
 		return false
 	}
 	for _, other := range r.preferring[jobWorker{it.job, s.worker}] {
-		if other.favour[s.worker] <= it.favour[s.worker] {
+		if other.preference[s.worker] <= it.preference[s.worker] {
 			break
 		}
 		independent := other.unit == it.unit || len(other.unit.items) == 1 && len(it.unit.items) == 1
-		if r.seated(other) || !independent || other.priority < it.priority || slices.ContainsFunc(other.bonds, (*bond).ties) {
+		if r.assigned(other) || !independent || other.priority < it.priority || slices.ContainsFunc(other.constraints, (*constraint).ties) {
 			continue
 		}
 		if own, ok := r.pick(other, granted, nil); ok && own.worker == s.worker {
@@ -207,16 +207,16 @@ func (r *round) seatKeener(it *item, s seat) bool {
 	return false
 }
 
-// seatWithMates tries one ancestor after another for an item and those that the opened bonds tie to it.
-func (r *round) seatWithMates(it *item, opened []*bond, t tier, o order) bool {
-	narrowest := slices.MaxFunc(opened, func(a, b *bond) int { return cmp.Compare(a.level.count, b.level.count) })
+// assignWithPeers tries one ancestor after another for an item and those that the opened constraints tie to it.
+func (r *round) assignWithPeers(it *item, opened []*constraint, t tier, o order) bool {
+	narrowest := slices.MaxFunc(opened, func(a, b *constraint) int { return cmp.Compare(a.level.count, b.level.count) })
 	level, need, room := narrowest.level, r.zero(), r.zero()
-	for _, mate := range narrowest.items {
-		need.add(mate.least, 1)
+	for _, peer := range narrowest.items {
+		need.add(peer.least, 1)
 	}
-	var mates []*item
+	var peers []*item
 	for _, b := range opened {
-		mates = append(mates, b.items...)
+		peers = append(peers, b.items...)
 	}
 	failed := map[int]bool{}
 	promising := func(w int) bool {
@@ -242,7 +242,7 @@ func (r *round) seatWithMates(it *item, opened []*bond, t tier, o order) bool {
 			return false
 		}
 		r.put(it, s)
-		if r.seatInOrder(mates, t, o) {
+		if r.assignInOrder(peers, t, o) {
 			return true
 		}
 		r.rewind(mark)

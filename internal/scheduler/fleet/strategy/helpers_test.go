@@ -99,7 +99,7 @@ func decide(t testing.TB, name string, snap slots.Snapshot, list []slots.Demand)
 	return d
 }
 
-// outcome is a decision in short: where each demand is placed or pencilled.
+// outcome is a decision in short: where each demand is placed, or waits.
 type outcome struct {
 	Placed, Pencilled                    on
 	Start, Release, Unfulfillable, AtMax []string

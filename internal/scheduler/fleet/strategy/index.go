@@ -269,7 +269,7 @@ func (x *Index) measure() {
 // someWorkerHolds reports whether the item would fit on a worker that was emptied.
 func (x *Index) someWorkerHolds(it *item) bool {
 	holds := func(w int) bool { return it.fits(x.total.row(w), x.share.row(w)) }
-	return slices.ContainsFunc(it.shapes, func(s shape) bool {
+	return slices.ContainsFunc(it.variants, func(s variant) bool {
 		return x.sizes.best(query{need: s.need[:len(x.names)], below: absent, accept: holds}) >= 0
 	})
 }

@@ -196,19 +196,19 @@ func scoreOf(snap slots.Snapshot, list []slots.Demand, d slots.Decision) (s scor
 			}
 		}
 		if rule.Relation == same {
-			s[byStrain] += int64(weight * max(len(places)-1, 0))
+			s[byPenalty] += int64(weight * max(len(places)-1, 0))
 		} else {
-			s[byStrain] += int64(weight * (members - len(places)))
+			s[byPenalty] += int64(weight * (members - len(places)))
 		}
 	}
 	for _, m := range all {
 		for _, id := range m.l.Preferred {
 			w := slices.IndexFunc(snap.Workers, func(w slots.Worker) bool { return w.ID == id })
 			if w >= 0 && w == m.worker {
-				s[byFavour] -= 10
+				s[byPreference] -= 10
 			}
 			if w >= 0 && m.worker >= 0 && placeOf(snap, w, node) == placeOf(snap, m.worker, node) {
-				s[byFavour]--
+				s[byPreference]--
 			}
 		}
 	}
@@ -223,12 +223,12 @@ type exhaustive struct {
 	best     score
 }
 
-func (e *exhaustive) try(i int, seats []slots.Placement, start []string, fleet []slots.Worker) {
+func (e *exhaustive) try(i int, assignments []slots.Placement, start []string, fleet []slots.Worker) {
 	if i == len(e.demands) {
-		e.finish(seats, start, fleet)
+		e.finish(assignments, start, fleet)
 		return
 	}
-	e.try(i+1, append(seats, slots.Placement{Worker: -1}), start, fleet)
+	e.try(i+1, append(assignments, slots.Placement{Worker: -1}), start, fleet)
 	d := e.demands[i]
 	tryOn := func(w int, start []string, fleet []slots.Worker) {
 		profiles := d.Profiles
@@ -240,7 +240,7 @@ func (e *exhaustive) try(i int, seats []slots.Placement, start []string, fleet [
 				after := slices.Clone(fleet)
 				after[w].Free, after[w].Slots = maps.Clone(after[w].Free), nil
 				hold(&after[w], slots.HeldSlot{Profile: p})
-				e.try(i+1, append(seats, slots.Placement{Demand: d.ID, Worker: w, Alternative: k, Profile: p}), start, after)
+				e.try(i+1, append(assignments, slots.Placement{Demand: d.ID, Worker: w, Alternative: k, Profile: p}), start, after)
 			}
 		}
 	}
@@ -253,17 +253,17 @@ func (e *exhaustive) try(i int, seats []slots.Placement, start []string, fleet [
 	}
 }
 
-func (e *exhaustive) finish(seats []slots.Placement, start []string, fleet []slots.Worker) {
-	waits := make([]bool, len(seats))
-	for i, p := range seats {
+func (e *exhaustive) finish(assignments []slots.Placement, start []string, fleet []slots.Worker) {
+	waits := make([]bool, len(assignments))
+	for i, p := range assignments {
 		unit := e.together.find(i)
-		if (p.Worker < 0) != (seats[unit].Worker < 0) {
+		if (p.Worker < 0) != (assignments[unit].Worker < 0) {
 			return
 		}
 		waits[unit] = waits[unit] || p.Worker >= 0 && fleet[p.Worker].State == slots.WorkerPending
 	}
 	d := slots.Decision{Start: start}
-	for i, p := range seats {
+	for i, p := range assignments {
 		if waits[e.together.find(i)] {
 			d.Pencilled = append(d.Pencilled, p)
 		} else if p.Worker >= 0 {
@@ -279,7 +279,7 @@ func (e *exhaustive) finish(seats []slots.Placement, start []string, fleet []slo
 }
 
 func bestScore(snap slots.Snapshot, list []slots.Demand) score {
-	e := exhaustive{snap: snap, demands: list, together: newRuleBook(NewIndex(snap), list).together(list)}
+	e := exhaustive{snap: snap, demands: list, together: newRuleSet(NewIndex(snap), list).together(list)}
 	e.best = scoreOf(snap, list, slots.Decision{})
 	e.try(0, nil, nil, snap.Workers)
 	return e.best
@@ -352,10 +352,10 @@ func TestPickEqualsAPlainScan(t *testing.T) {
 		r := newRound(NewIndex(snap), list)
 		r.rankBy(snap.Mode)
 		for _, it := range r.items {
-			want := noSeat
-			for shape := 0; shape < len(it.shapes) && want == noSeat; shape++ {
+			want := unassigned
+			for variant := 0; variant < len(it.variants) && want == unassigned; variant++ {
 				for w := range snap.Workers {
-					if s := (seat{granted, shape, w}); r.admits(it, s) && (want == noSeat || r.rate(it, s).compare(r.rate(it, want)) < 0) {
+					if s := (assignment{granted, variant, w}); r.admits(it, s) && (want == unassigned || r.rate(it, s).compare(r.rate(it, want)) < 0) {
 						want = s
 					}
 				}

@@ -68,7 +68,7 @@ func (r *ranking) key(w int, job string) float64 {
 	case slots.BalanceTasks:
 		return float64(x.tasks[x.counter(job)][w])
 	case tightest:
-		return x.roominess(w)
+		return x.freeFraction(w)
 	case emptiest:
 		return timeToEmpty(x.workers[w].Slots)
 	}

@@ -6,22 +6,22 @@ import (
 	"github.com/slotwise/slotwise/slots"
 )
 
-// tier is what a unit gets, best first.
+// tier is what a unit gets, best first. A tentative assignment books nothing, and is made anew in each round.
 type tier uint8
 
 const (
 	granted   tier = iota // registered workers only
-	pencilled             // pending and new workers too
+	tentative             // pending and new workers too
 	passedOver
 )
 
-// seat is where an item lies.
-type seat struct {
-	tier          tier
-	shape, worker int
+// assignment is where an item lies, and in which variant.
+type assignment struct {
+	tier            tier
+	variant, worker int
 }
 
-var noSeat = seat{tier: passedOver}
+var unassigned = assignment{tier: passedOver}
 
 // score measures a round's answer; the entries count in order, and less is better. Cost comes before
 // soft rules, because those must never start a worker.
@@ -29,12 +29,12 @@ type score [7]int64
 
 const (
 	byGranted      = iota // demands on registered workers, negated
-	byServed              // demands granted or pencilled, negated
+	byServed              // demands granted or tentative, negated
 	byCost                // of the new workers
 	byStarts              // their number
-	byStrain              // of the soft rules
+	byPenalty             // of the soft rules
 	byAlternatives        // the sum of their indexes
-	byFavour              // the preference scores, negated
+	byPreference          // the preference scores, negated
 )
 
 func (s score) beats(other score) bool { return slices.Compare(s[:], other[:]) < 0 }
@@ -50,14 +50,14 @@ type round struct {
 	members    []member // for each demand
 	items      []*item
 	units      []*unit
-	smallest   amounts // no shape without default shares needs less; nil if there is none
+	smallest   amounts // no variant without default shares needs less; nil if there is none
 	anyShares  bool
 	incomplete bool                  // some mixes of alternatives were left out
-	preferring map[jobWorker][]*item // the items of a job that prefer a worker, the keenest first
+	preferring map[jobWorker][]*item // the items of a job that prefer a worker, the strongest preference first
 
-	seats []seat  // for each item
-	trail []*item // what was put, in order; nil stands for a start
-	score score
+	assignments []assignment // for each item
+	trail       []*item      // what was put, in order; nil stands for a start
+	score       score
 
 	steps   int // the work done so far
 	retries int // the steps left for second attempts at units
@@ -65,14 +65,14 @@ type round struct {
 
 func newRound(x *Index, demands []slots.Demand) *round {
 	r := &round{Index: x, demands: demands}
-	book := newRuleBook(x, demands)
-	together := book.together(demands)
+	rules := newRuleSet(x, demands)
+	together := rules.together(demands)
 	r.claims = newClaims(x, demands, together)
-	r.groupDemands(book, together)
+	r.groupDemands(rules, together)
 	r.measureItems()
 	r.pinItems()
 	r.scorePreferences()
-	r.seats = slices.Repeat([]seat{noSeat}, len(r.items))
+	r.assignments = slices.Repeat([]assignment{unassigned}, len(r.items))
 	return r
 }
 
@@ -91,37 +91,37 @@ func (r *round) rankBy(by slots.Balance) {
 	})
 }
 
-func (r *round) seated(it *item) bool { return r.seats[it.index].tier != passedOver }
+func (r *round) assigned(it *item) bool { return r.assignments[it.index].tier != passedOver }
 
-func (r *round) put(it *item, s seat) {
-	r.seats[it.index] = s
+func (r *round) put(it *item, s assignment) {
+	r.assignments[it.index] = s
 	r.trail = append(r.trail, it)
-	r.book(it, s, 1)
+	r.enterAssignment(it, s, 1)
 }
 
-// book enters a seat in every account, or with a sign of -1 takes it out.
-func (r *round) book(it *item, s seat, sign int64) {
-	w, shape := s.worker, &it.shapes[s.shape]
+// enterAssignment enters an assignment in every sum, or with a sign of -1 takes it out.
+func (r *round) enterAssignment(it *item, s assignment, sign int64) {
+	w, variant := s.worker, &it.variants[s.variant]
 	free := r.free.row(w)
-	free.add(shape.need, -sign)
-	free.add(r.share.row(w), -sign*shape.need[len(free)])
+	free.add(variant.need, -sign)
+	free.add(r.share.row(w), -sign*variant.need[len(free)])
 	demands := sign * int64(len(it.demands))
 	r.score[byServed] -= demands
-	r.score[byAlternatives] += sign * shape.rank
+	r.score[byAlternatives] += sign * variant.rank
 	if s.tier == granted {
 		r.score[byGranted] -= demands
-		r.score[byFavour] -= sign * it.favour[w]
+		r.score[byPreference] -= sign * it.preference[w]
 		if r.policy.Mode == slots.BalanceTasks {
 			r.tasks.add(r.counter(it.job), w, int(sign)*it.tasks)
 		}
 	}
-	for _, b := range it.bonds {
+	for _, b := range it.constraints {
 		if b.rule.Hard {
 			b.add(w, int(sign))
 		} else if s.tier == granted {
-			before := b.strain()
+			before := b.penalty()
 			b.add(w, int(sign))
-			r.score[byStrain] += b.strain() - before
+			r.score[byPenalty] += b.penalty() - before
 		}
 	}
 	r.reindex(w)
@@ -141,8 +141,8 @@ func (r *round) start(t int) (worker int) {
 func (r *round) rewind(mark int) {
 	for _, it := range slices.Backward(r.trail[mark:]) {
 		if it != nil {
-			r.book(it, r.seats[it.index], -1)
-			r.seats[it.index] = noSeat
+			r.enterAssignment(it, r.assignments[it.index], -1)
+			r.assignments[it.index] = unassigned
 			continue
 		}
 		w := len(r.class) - 1
@@ -157,20 +157,22 @@ func (r *round) rewind(mark int) {
 
 // plan is a round's answer, kept while others are tried.
 type plan struct {
-	seats   []seat
-	started []int
-	score   score
+	assignments []assignment
+	started     []int
+	score       score
 }
 
-func (r *round) plan() plan { return plan{slices.Clone(r.seats), slices.Clone(r.started), r.score} }
+func (r *round) plan() plan {
+	return plan{slices.Clone(r.assignments), slices.Clone(r.started), r.score}
+}
 
-// follow applies a plan to a round that is rewound.
+// follow applies a plan to a round that has been rewound.
 func (r *round) follow(p plan) {
 	for _, t := range p.started {
 		r.start(t)
 	}
-	for i, s := range p.seats {
-		if s != noSeat {
+	for i, s := range p.assignments {
+		if s != unassigned {
 			r.put(r.items[i], s)
 		}
 	}
@@ -179,7 +181,7 @@ func (r *round) follow(p plan) {
 // capacity is at least what the workers of a tier, started or not, can still take.
 func (r *round) capacity(into amounts, t tier) amounts {
 	copy(into, r.room[registered])
-	if t == pencilled {
+	if t == tentative {
 		into.add(r.room[pending], 1)
 		for i := range r.types {
 			into.add(r.types[i].total, min(r.allowance(i), int64(len(r.items))))

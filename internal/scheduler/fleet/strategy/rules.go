@@ -76,8 +76,8 @@ func (l *level) under(ancestor int) iter.Seq[int] {
 	}
 }
 
-// bond is one rule of one job, and where the slots that it binds lie.
-type bond struct {
+// constraint is one rule of one job, and where the slots that it binds lie.
+type constraint struct {
 	rule    slots.Rule
 	same    bool
 	level   *level
@@ -93,17 +93,17 @@ type bond struct {
 }
 
 // mayMeet reports whether a worker has no place yet, and is taken to get one that meets the rule.
-func (b *bond) mayMeet(w int) bool {
+func (b *constraint) mayMeet(w int) bool {
 	return b.assumesPlace && (w >= len(b.index.workers) || b.index.workers[w].State == slots.WorkerPending)
 }
 
-// ties reports whether the bond's waiting members must be placed together.
-func (b *bond) ties() bool { return b.same && b.rule.Hard }
+// ties reports whether the constraint's waiting members must be placed together.
+func (b *constraint) ties() bool { return b.same && b.rule.Hard }
 
-func (b *bond) weight() int64 { return int64(max(b.rule.Weight, 1)) }
+func (b *constraint) weight() int64 { return int64(max(b.rule.Weight, 1)) }
 
 // add puts n more members on a worker; n may be negative.
-func (b *bond) add(w, n int) {
+func (b *constraint) add(w, n int) {
 	if b.same && b.mayMeet(w) {
 		b.unplaced += n
 		return
@@ -117,7 +117,7 @@ func (b *bond) add(w, n int) {
 }
 
 // brokenBy reports whether one more member on a worker would break the rule.
-func (b *bond) brokenBy(w int) bool {
+func (b *constraint) brokenBy(w int) bool {
 	a, known := b.level.ancestor(w)
 	switch {
 	case b.mayMeet(w):
@@ -130,8 +130,8 @@ func (b *bond) brokenBy(w int) bool {
 	return b.at[a] > 0
 }
 
-// doomed reports whether one more member would break the rule on every registered worker.
-func (b *bond) doomed() bool {
+// alwaysBroken reports whether one more member would break the rule on every registered worker.
+func (b *constraint) alwaysBroken() bool {
 	if b.same {
 		return len(b.at) > 1
 	}
@@ -139,7 +139,7 @@ func (b *bond) doomed() bool {
 }
 
 // anchor returns the one ancestor under which all members of a "same" rule lie, if there is one.
-func (b *bond) anchor() (ancestor int, ok bool) {
+func (b *constraint) anchor() (ancestor int, ok bool) {
 	if b.same && len(b.at) == 1 {
 		for a := range b.at {
 			return a, true
@@ -148,9 +148,9 @@ func (b *bond) anchor() (ancestor int, ok bool) {
 	return 0, false
 }
 
-// strain is how far the rule is broken, whatever the order in which its members came: the ancestors
+// penalty is how far the rule is broken, whatever the order in which its members came: the ancestors
 // too many for "same", and too few for "different", times the weight.
-func (b *bond) strain() int64 {
+func (b *constraint) penalty() int64 {
 	if b.same {
 		return b.weight() * int64(max(len(b.at)-1, 0))
 	}
@@ -159,11 +159,11 @@ func (b *bond) strain() int64 {
 
 type jobLabel struct{ job, label string }
 
-// ruleBook holds the rules that bind the demands of a round, with the held slots entered.
-type ruleBook struct {
+// ruleSet holds the rules that bind the demands of a round, with the held slots entered.
+type ruleSet struct {
 	index   *Index
-	byLabel map[jobLabel][]*bond
-	of      [][]*bond // for each demand
+	byLabel map[jobLabel][]*constraint
+	of      [][]*constraint // for each demand
 }
 
 // carried returns the labels of a slot, once each. To state a rule is to carry its label.
@@ -179,42 +179,42 @@ func carried(labels []string, rules []slots.Rule) []string {
 	return slices.Compact(all)
 }
 
-func newRuleBook(x *Index, demands []slots.Demand) *ruleBook {
-	book := &ruleBook{index: x, byLabel: map[jobLabel][]*bond{}, of: make([][]*bond, len(demands))}
+func newRuleSet(x *Index, demands []slots.Demand) *ruleSet {
+	set := &ruleSet{index: x, byLabel: map[jobLabel][]*constraint{}, of: make([][]*constraint, len(demands))}
 	jobs := map[string]bool{}
 	labels := make([][]string, len(demands))
 	for i := range demands {
 		d := &demands[i]
 		labels[i] = carried(d.Locality.Labels, d.Locality.Rules)
 		for _, label := range labels[i] {
-			if key := (jobLabel{d.Job, label}); book.byLabel[key] == nil {
-				book.byLabel[key], jobs[d.Job] = []*bond{}, true
+			if key := (jobLabel{d.Job, label}); set.byLabel[key] == nil {
+				set.byLabel[key], jobs[d.Job] = []*constraint{}, true
 			}
 		}
-		book.state(d.Job, d.Locality.Rules)
+		set.state(d.Job, d.Locality.Rules)
 	}
-	if len(book.byLabel) == 0 {
-		return book
+	if len(set.byLabel) == 0 {
+		return set
 	}
 	for _, s := range x.labelledSlots(jobs) {
-		book.state(s.Job, s.Rules)
+		set.state(s.Job, s.Rules)
 	}
 	for w, s := range x.labelledSlots(jobs) {
 		for _, label := range carried(s.Labels, s.Rules) {
-			for _, b := range book.byLabel[jobLabel{s.Job, label}] {
+			for _, b := range set.byLabel[jobLabel{s.Job, label}] {
 				b.add(w, 1)
 			}
 		}
 	}
 	for i := range demands {
 		for _, label := range labels[i] {
-			book.of[i] = append(book.of[i], book.byLabel[jobLabel{demands[i].Job, label}]...)
+			set.of[i] = append(set.of[i], set.byLabel[jobLabel{demands[i].Job, label}]...)
 		}
-		for _, b := range book.of[i] {
+		for _, b := range set.of[i] {
 			b.assumesPlace = b.assumesPlace || demands[i].AssumePlace && b.rule.Hard && !b.level.isWorker
 		}
 	}
-	return book
+	return set
 }
 
 // labelledSlots yields the slots of some jobs that have labels or rules, with their workers.
@@ -233,18 +233,18 @@ func (x *Index) labelledSlots(jobs map[string]bool) iter.Seq2[int, *slots.HeldSl
 }
 
 // state enters those rules whose label a demand carries. A rule stated twice has the greater weight.
-func (book *ruleBook) state(job string, rules []slots.Rule) {
+func (set *ruleSet) state(job string, rules []slots.Rule) {
 	for _, rule := range rules {
 		key := jobLabel{job, rule.Label}
-		bonds := book.byLabel[key]
-		i := slices.IndexFunc(bonds, func(b *bond) bool {
+		constraints := set.byLabel[key]
+		i := slices.IndexFunc(constraints, func(b *constraint) bool {
 			return b.rule.Relation == rule.Relation && b.rule.Level == rule.Level && b.rule.Hard == rule.Hard
 		})
 		if i >= 0 {
-			bonds[i].rule.Weight = max(bonds[i].rule.Weight, rule.Weight)
-		} else if bonds != nil {
-			book.byLabel[key] = append(bonds, &bond{
-				rule: rule, same: rule.Relation == slots.RelationSame, level: book.index.level(rule.Level), at: map[int]int{}, index: book.index,
+			constraints[i].rule.Weight = max(constraints[i].rule.Weight, rule.Weight)
+		} else if constraints != nil {
+			set.byLabel[key] = append(constraints, &constraint{
+				rule: rule, same: rule.Relation == slots.RelationSame, level: set.index.level(rule.Level), at: map[int]int{}, index: set.index,
 			})
 		}
 	}
@@ -281,10 +281,10 @@ func gather[K comparable](p partition, firsts map[K]int, key K, i int) {
 }
 
 // tied partitions the demands by the hard "same" rules that pass the test, transitively.
-func (book *ruleBook) tied(test func(*bond) bool) partition {
-	p, firsts := newPartition(len(book.of)), map[*bond]int{}
-	for i, bonds := range book.of {
-		for _, b := range bonds {
+func (set *ruleSet) tied(test func(*constraint) bool) partition {
+	p, firsts := newPartition(len(set.of)), map[*constraint]int{}
+	for i, constraints := range set.of {
+		for _, b := range constraints {
 			if b.ties() && test(b) {
 				gather(p, firsts, b, i)
 			}
@@ -294,8 +294,8 @@ func (book *ruleBook) tied(test func(*bond) bool) partition {
 }
 
 // together partitions the demands into the sets that are placed all or none.
-func (book *ruleBook) together(demands []slots.Demand) partition {
-	p, firsts := book.tied(func(*bond) bool { return true }), map[string]int{}
+func (set *ruleSet) together(demands []slots.Demand) partition {
+	p, firsts := set.tied(func(*constraint) bool { return true }), map[string]int{}
 	for i := range demands {
 		if demands[i].Bulk != "" {
 			gather(p, firsts, demands[i].Bulk, i)

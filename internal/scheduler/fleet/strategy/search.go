@@ -16,8 +16,8 @@ func (r *round) optimise(budget int) (proved bool) {
 	best := r.plan()
 	r.rewind(0)
 	s := newSearch(r, order(largerFirst).units(r.items))
-	s.outlook = newOutlook(r, s.items)
-	if s.outlook.bound(0, granted).beats(best.score) {
+	s.relaxation = newRelaxation(r, s.items)
+	if s.relaxation.bound(0, granted).beats(best.score) {
 		r.bestFit()
 		if r.score.beats(best.score) {
 			best = r.plan()
@@ -33,8 +33,8 @@ func (r *round) optimise(budget int) (proved bool) {
 	return !s.exhausted && !r.incomplete
 }
 
-// searchSeats looks through all ways to seat one unit, and stays at the first that works.
-func (r *round) searchSeats(u *unit, t tier) bool {
+// searchUnit looks through all ways to assign one unit, and stays at the first that works.
+func (r *round) searchUnit(u *unit, t tier) bool {
 	s := newSearch(r, []*unit{u})
 	mark := len(r.trail)
 	s.limit = r.steps + r.retries
@@ -46,8 +46,8 @@ func (r *round) searchSeats(u *unit, t tier) bool {
 	return found
 }
 
-// search walks the seats of some units depth first. With an outlook it is a branch and bound for the
-// best score; without, it stops at the first answer that seats all. Its methods return true to stop,
+// search walks the assignments of some units depth first. With a relaxation it is a branch and bound for the
+// best score; without, it stops at the first answer that assigns all. Its methods return true to stop,
 // and then leave the round as it is.
 type search struct {
 	*round
@@ -56,10 +56,10 @@ type search struct {
 	twin    []bool  // the item can trade places with the one before it
 	uniform bool    // only room tells the workers apart, claims aside
 
-	outlook   *outlook
-	best      plan
-	limit     int
-	exhausted bool
+	relaxation *relaxation
+	best       plan
+	limit      int
+	exhausted  bool
 
 	scratch amounts
 	alike   map[uint64]int
@@ -86,25 +86,27 @@ func (s *search) endsUnit(i int) bool {
 	return i+1 == len(s.items) || s.items[i+1].unit != s.items[i].unit
 }
 
-func (it *item) plain() bool { return it.pin == unpinned && len(it.bonds) == 0 && len(it.favour) == 0 }
+func (it *item) plain() bool {
+	return it.pin == unpinned && len(it.constraints) == 0 && len(it.preference) == 0
+}
 
 func interchangeable(a, b *item) bool {
 	alone := len(a.unit.items) == 1 && len(b.unit.items) == 1 && a.unit.nowOrNever == b.unit.nowOrNever
 	return (alone || a.unit == b.unit) && a.plain() && b.plain() &&
-		slices.EqualFunc(a.shapes, b.shapes, func(x, y shape) bool { return x.rank == y.rank && slices.Equal(x.need, y.need) })
+		slices.EqualFunc(a.variants, b.variants, func(x, y variant) bool { return x.rank == y.rank && slices.Equal(x.need, y.need) })
 }
 
-// floor is the least seat that item i may take. Twins take their seats in rising order, so that no
-// two branches differ only in which twin sits where.
-func (s *search) floor(i int) seat {
+// floor is the least assignment that item i may take. Twins take their assignments in rising order, so that no
+// two branches differ only in which twin lies where.
+func (s *search) floor(i int) assignment {
 	if s.twin[i] {
-		return s.seats[s.items[i-1].index]
+		return s.assignments[s.items[i-1].index]
 	}
-	return seat{}
+	return assignment{}
 }
 
-func (a seat) before(b seat) bool {
-	return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.shape, b.shape), cmp.Compare(a.worker, b.worker)) < 0
+func (a assignment) before(b assignment) bool {
+	return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.variant, b.variant), cmp.Compare(a.worker, b.worker)) < 0
 }
 
 // nextUnit tries each tier for the unit that begins with item i.
@@ -114,12 +116,12 @@ func (s *search) nextUnit(i int) (stop bool) {
 			return s.exhausted
 		}
 		for t := s.floor(i).tier; t < passedOver; t++ {
-			if s.outlook.possible[i][t] && s.nextItem(i, t) {
+			if s.relaxation.possible[i][t] && s.nextItem(i, t) {
 				return true
 			}
 		}
 	}
-	if s.outlook == nil {
+	if s.relaxation == nil {
 		return true
 	}
 	if s.score.beats(s.best.score) {
@@ -131,20 +133,20 @@ func (s *search) nextUnit(i int) (stop bool) {
 
 // promising reports whether steps are left, and a better answer could follow with item i in tier t or a worse one.
 func (s *search) promising(i int, t tier) bool {
-	if s.outlook != nil && !s.outlook.bound(i, t).beats(s.best.score) {
+	if s.relaxation != nil && !s.relaxation.bound(i, t).beats(s.best.score) {
 		return false
 	}
 	s.exhausted = s.steps > s.limit
 	return !s.exhausted
 }
 
-// nextItem tries each seat of a tier for item i.
+// nextItem tries each assignment of a tier for item i.
 func (s *search) nextItem(i int, t tier) (stop bool) {
 	if !s.promising(i, t) || !s.rest.row(i).within(s.capacity(s.scratch, t)) {
 		return s.exhausted
 	}
 	it, mark, floor := s.items[i], len(s.trail), s.floor(i)
-	try := func(at seat) (stop bool) {
+	try := func(at assignment) (stop bool) {
 		s.put(it, at)
 		if s.endsUnit(i) {
 			stop = s.nextUnit(i + 1)
@@ -156,18 +158,18 @@ func (s *search) nextItem(i int, t tier) (stop bool) {
 		}
 		return stop
 	}
-	for shape := range it.shapes {
-		for _, c := range s.candidates(it, seat{tier: t, shape: shape}, floor) {
-			if try(seat{t, shape, c.worker}) {
+	for variant := range it.variants {
+		for _, c := range s.candidates(it, assignment{tier: t, variant: variant}, floor) {
+			if try(assignment{t, variant, c.worker}) {
 				return true
 			}
 		}
-		at := seat{t, shape, len(s.class)}
+		at := assignment{t, variant, len(s.class)}
 		if t == granted || at.before(floor) || !it.acceptsNewWorker() {
 			continue
 		}
 		for k, wt := range s.types {
-			if s.allowance(k) > 0 && fits(it.shapes[shape].need, wt.total, wt.share) {
+			if s.allowance(k) > 0 && fits(it.variants[variant].need, wt.total, wt.share) {
 				s.start(k)
 				if try(at) {
 					return true
@@ -178,13 +180,13 @@ func (s *search) nextItem(i int, t tier) (stop bool) {
 	return false
 }
 
-// candidates lists the workers worth trying for a tier and a shape, best first.
-func (s *search) candidates(it *item, at, floor seat) []candidate {
+// candidates lists the workers worth trying for a tier and a variant, best first.
+func (s *search) candidates(it *item, at, floor assignment) []candidate {
 	var list []candidate
 	clear(s.alike)
-	for _, at.worker = range s.withRoomFor(it, at.shape) {
-		// Alone on a registered worker, the item would have been granted.
-		futile := at.tier == pencilled && len(it.unit.items) == 1 && s.class[at.worker] == registered
+	for _, at.worker = range s.withRoomFor(it, at.variant) {
+		// An item that is a unit by itself is never tentative on a registered worker: there it is granted.
+		futile := at.tier == tentative && len(it.unit.items) == 1 && s.class[at.worker] == registered
 		if s.admits(it, at) && !futile && !at.before(floor) && !s.repeats(at.worker) {
 			list = append(list, s.rate(it, at))
 		}
@@ -194,10 +196,10 @@ func (s *search) candidates(it *item, at, floor seat) []candidate {
 	return list
 }
 
-// withRoomFor returns, in order, the workers whose free amounts may cover a shape.
-func (s *search) withRoomFor(it *item, shape int) (workers []int) {
+// withRoomFor returns, in order, the workers whose free amounts may cover a variant.
+func (s *search) withRoomFor(it *item, variant int) (workers []int) {
 	s.steps++
-	s.open.best(query{need: it.shapes[shape].need, below: absent, accept: func(w int) bool {
+	s.open.best(query{need: it.variants[variant].need, below: absent, accept: func(w int) bool {
 		workers = append(workers, w)
 		return false
 	}})

@@ -1,18 +1,18 @@
 package strategy
 
-// shapeOn returns the seat for the first shape of an item that a pending worker admits.
-func (r *round) shapeOn(it *item, w int) (seat, bool) {
-	for shape := range it.shapes {
-		if s := (seat{pencilled, shape, w}); r.admits(it, s) {
+// variantOn returns the assignment for the first variant of an item that a pending worker admits.
+func (r *round) variantOn(it *item, w int) (assignment, bool) {
+	for variant := range it.variants {
+		if s := (assignment{tentative, variant, w}); r.admits(it, s) {
 			return s, true
 		}
 	}
-	return noSeat, false
+	return unassigned, false
 }
 
-// seatOn pencils an item on a pending worker that admits it.
-func (r *round) seatOn(it *item, w int) seat {
-	s, _ := r.shapeOn(it, w)
+// assignTo assigns an item to a pending worker that admits it.
+func (r *round) assignTo(it *item, w int) assignment {
+	s, _ := r.variantOn(it, w)
 	r.put(it, s)
 	return s
 }
@@ -62,7 +62,7 @@ func (r *round) queueFor(t int, items []*item) *tree {
 	queue, wt, size := newTree(len(items), len(r.names)), &r.types[t], r.zero()
 	for i, it := range items {
 		leaf, key := queue.entry(i)
-		for _, s := range it.shapes {
+		for _, s := range it.variants {
 			if !fits(s.need, wt.total, wt.share) {
 				continue
 			}
@@ -78,12 +78,12 @@ func (r *round) queueFor(t int, items []*item) *tree {
 	return queue
 }
 
-// fill starts a worker and pencils on it each queued item that still fits. It returns their indexes
+// fill starts a worker and assigns to it each queued item that still fits. It returns their indexes
 // and the sum of their dominant shares.
 func (r *round) fill(t int, items []*item, queue *tree) (taken []int, work float64) {
 	w, size := r.start(t), r.zero()
 	q := query{need: r.zero(), below: absent, accept: func(i int) bool {
-		_, ok := r.shapeOn(items[i], w)
+		_, ok := r.variantOn(items[i], w)
 		return ok
 	}}
 	for {
@@ -93,8 +93,8 @@ func (r *round) fill(t int, items []*item, queue *tree) (taken []int, work float
 		if i < 0 {
 			return taken, work
 		}
-		s := r.seatOn(items[i], w)
-		work += r.dominantShare(sized(size, items[i].shapes[s.shape].need, r.types[t].share))
+		s := r.assignTo(items[i], w)
+		work += r.dominantShare(sized(size, items[i].variants[s.variant].need, r.types[t].share))
 		taken, q.from = append(taken, i), i+1
 	}
 }
@@ -106,9 +106,9 @@ func (r *round) swapForCheaper() {
 	}
 	first := len(r.workers)
 	needs := newTable(len(r.started), len(r.names)+1)
-	for i, s := range r.seats {
-		if s != noSeat && s.worker >= first {
-			needs.row(s.worker-first).add(r.items[i].shapes[s.shape].need, 1)
+	for i, s := range r.assignments {
+		if s != unassigned && s.worker >= first {
+			needs.row(s.worker-first).add(r.items[i].variants[s.variant].need, 1)
 		}
 	}
 	for i, was := range r.started {

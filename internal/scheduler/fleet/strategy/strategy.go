@@ -1,8 +1,18 @@
 // Package strategy decides allocation rounds: which worker each waiting slot is cut from, and which
 // workers to start and release. It also checks the decisions of any strategy.
 //
-// All of it is pure. The three strategies share one model, the round, and differ only in the order
-// in which they take demands and rank workers, and in whether a search follows.
+// An [Index] holds the workers. A round (round.go) assigns demands to them in place, and is then
+// rewound. The three strategies differ only in the order in which they take demands and rank workers
+// (greedy.go), and in whether a search follows (search.go). Equal inputs give equal decisions.
+//
+// # Glossary
+//
+//	item        the demands that must lie on one worker; mostly just one
+//	unit        the items that are placed all or none
+//	variant     one choice of alternatives for an item
+//	assignment  an item's worker and variant; it is tentative if its unit waits for a pending worker
+//	constraint  a locality rule of one job, with the slots that it binds
+//	target      the minimum or the redundancy
 package strategy
 
 import (
@@ -100,7 +110,7 @@ func (r *round) conclude(withFailover bool) slots.Decision {
 		switch id := r.demands[i].ID; verdicts[at.item.index] {
 		case isPlaced:
 			d.Placements = append(d.Placements, r.placement(i, shares))
-		case isPencilled:
+		case isTentative:
 			d.Pencilled = append(d.Pencilled, r.placement(i, shares))
 		case isUnfulfillable:
 			d.Unfulfillable = append(d.Unfulfillable, id)
@@ -111,11 +121,11 @@ func (r *round) conclude(withFailover bool) slots.Decision {
 	return d
 }
 
-// placement describes the seat of a demand. It keeps the workers' default shares in shares.
+// placement describes the assignment of a demand. It keeps the workers' default shares in shares.
 func (r *round) placement(demand int, shares map[int]slots.Profile) slots.Placement {
 	d, at := &r.demands[demand], r.members[demand]
-	s := r.seats[at.item.index]
-	p := slots.Placement{Demand: d.ID, Worker: s.worker, Alternative: at.item.shapes[s.shape].alternatives[at.position]}
+	s := r.assignments[at.item.index]
+	p := slots.Placement{Demand: d.ID, Worker: s.worker, Alternative: at.item.variants[s.variant].alternatives[at.position]}
 	if len(d.Profiles) > 0 {
 		p.Profile = d.Profiles[p.Alternative]
 		return p
@@ -137,7 +147,7 @@ type verdict uint8
 const (
 	isWaiting verdict = iota
 	isPlaced
-	isPencilled
+	isTentative
 	isUnfulfillable
 	isAtMax
 )
@@ -146,11 +156,11 @@ const (
 func (r *round) judge(u *unit, verdicts []verdict) {
 	all := isWaiting
 	switch {
-	case r.seated(u.items[0]):
+	case r.assigned(u.items[0]):
 		all = isPlaced
 		for _, it := range u.items {
-			if r.class[r.seats[it.index].worker] != registered {
-				all = isPencilled
+			if r.class[r.assignments[it.index].worker] != registered {
+				all = isTentative
 			}
 		}
 	case !u.nowOrNever && len(r.types) > 0:
@@ -161,7 +171,7 @@ func (r *round) judge(u *unit, verdicts []verdict) {
 	}
 }
 
-// diagnose marks the unfulfillable items of a unit that found no seats. It returns isAtMax if new
+// diagnose marks the unfulfillable items of a unit that found no assignments. It returns isAtMax if new
 // workers would have served the unit.
 func (r *round) diagnose(u *unit, verdicts []verdict) verdict {
 	limited, stuck := false, false
@@ -172,7 +182,7 @@ func (r *round) diagnose(u *unit, verdicts []verdict) verdict {
 			}
 			continue
 		}
-		if _, ok := r.pick(it, pencilled, nil); ok {
+		if _, ok := r.pick(it, tentative, nil); ok {
 			continue
 		}
 		stuck = true

@@ -25,14 +25,14 @@ func (r *round) meetTargets(replaced []int, withFailover bool) (release []int) {
 		t.failover = newFailover(r, release)
 	}
 	f := t.failover
-	for f != nil && len(release) > 0 && f.homeless() != nil {
+	for f != nil && len(release) > 0 && f.unplaceable() != nil {
 		t.keep(release[0])
 		release = release[1:]
 	}
 	for t.startOne(t.helpsSums) {
 	}
 	for f != nil {
-		slot := f.homeless()
+		slot := f.unplaceable()
 		if slot == nil {
 			break
 		}
@@ -54,9 +54,9 @@ func (r *round) newTargets() *targets {
 		t.sumFree.add(r.types[started].total, 1)
 	}
 	size := r.zero()
-	for i, s := range r.seats {
-		if s != noSeat {
-			t.sumFree.add(sized(size, r.items[i].shapes[s.shape].need, r.share.row(s.worker)), -1)
+	for i, s := range r.assignments {
+		if s != unassigned {
+			t.sumFree.add(sized(size, r.items[i].variants[s.variant].need, r.share.row(s.worker)), -1)
 		}
 	}
 	return t
@@ -96,7 +96,7 @@ func (r *round) replaceIdle() (replaced []int) {
 	}
 	verdicts := make([]verdict, len(r.items))
 	atMax := slices.DeleteFunc(order(olderFirst).units(r.items), func(u *unit) bool {
-		return r.seated(u.items[0]) || u.nowOrNever || r.diagnose(u, verdicts) != isAtMax
+		return r.assigned(u.items[0]) || u.nowOrNever || r.diagnose(u, verdicts) != isAtMax
 	})
 	if len(atMax) == 0 {
 		return nil
@@ -107,7 +107,7 @@ func (r *round) replaceIdle() (replaced []int) {
 	}
 	before := len(r.started)
 	for _, u := range atMax {
-		r.seatInOrder(u.items, pencilled, largerFirst)
+		r.assignInOrder(u.items, tentative, largerFirst)
 	}
 	for _, w := range idle {
 		if len(r.started) > before && r.passesMaximum(r.total.row(w)) {

@@ -94,8 +94,8 @@ func (t *tree) merge(node int) (changed bool) {
 	return changed
 }
 
-// tidy sorts the leaves by standing, once queries have cost several times what that does. A subtree
-// that mixes good keys without room and room with bad keys cannot be skipped; sorting parts them.
+// tidy sorts the leaves by standing, once queries have cost several times what that does. A query cannot
+// skip a subtree in which one entry has a good key and another has the room; sorting separates those.
 func (t *tree) tidy() {
 	const visitsPerLeaf = 32
 	if t.visits < visitsPerLeaf*t.leaves {

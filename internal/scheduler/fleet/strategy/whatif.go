@@ -39,8 +39,8 @@ func (x *Index) placeAll(members []slots.Demand, by slots.Balance) (ids []string
 	r := newRound(x, bulk)
 	defer r.rewind(0)
 	r.greedy(by, olderFirst)
-	for _, s := range r.seats {
-		if s != noSeat {
+	for _, s := range r.assignments {
+		if s != unassigned {
 			ids = append(ids, x.workers[s.worker].ID)
 		}
 	}

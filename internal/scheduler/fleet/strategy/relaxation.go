@@ -6,51 +6,51 @@ import (
 	"slices"
 )
 
-// outlook bounds the score that a search can still reach.
-type outlook struct {
-	round    *round
-	items    []*item
-	possible [][2]bool // for each item and tier: its unit had a chance before anything was placed
-	favour   []int64   // for each item, the best preference score of a worker that admits it
-	thrifty  [][]int   // for each resource, the items by rising need for each demand; made on demand
+// relaxation bounds the score that a search can still reach, by treating all workers' room as one pool.
+type relaxation struct {
+	round         *round
+	items         []*item
+	possible      [][2]bool // for each item and tier: each item of its unit fitted before anything was placed
+	preference    []int64   // for each item, the best preference score of a worker that admits it
+	smallestFirst [][]int   // for each resource, the items by rising need for each demand; made on demand
 
 	need, room amounts
 }
 
-func newOutlook(r *round, items []*item) *outlook {
-	o := &outlook{
-		round: r, items: items, possible: make([][2]bool, len(items)), favour: make([]int64, len(items)),
-		thrifty: make([][]int, len(r.names)), need: r.zero(), room: r.zero(),
+func newRelaxation(r *round, items []*item) *relaxation {
+	o := &relaxation{
+		round: r, items: items, possible: make([][2]bool, len(items)), preference: make([]int64, len(items)),
+		smallestFirst: make([][]int, len(r.names)), need: r.zero(), room: r.zero(),
 	}
 	for i := 0; i < len(items); {
 		u := items[i].unit
 		all := func(t tier) bool {
-			return !slices.ContainsFunc(u.items, func(it *item) bool { return !r.hasChance(it, t) })
+			return !slices.ContainsFunc(u.items, func(it *item) bool { return !r.couldAssign(it, t) })
 		}
 		possible := [2]bool{granted: all(granted)}
-		possible[pencilled] = r.elastic() && !u.nowOrNever && (possible[granted] || all(pencilled))
+		possible[tentative] = r.elastic() && !u.nowOrNever && (possible[granted] || all(tentative))
 		for range u.items {
-			o.possible[i], o.favour[i] = possible, r.bestFavour(items[i])
+			o.possible[i], o.preference[i] = possible, r.bestPreference(items[i])
 			i++
 		}
 	}
 	return o
 }
 
-func (r *round) bestFavour(it *item) (best int64) {
-	for w, favour := range it.favour {
-		for shape := range it.shapes {
-			if r.admits(it, seat{granted, shape, w}) {
-				best = max(best, favour)
+func (r *round) bestPreference(it *item) (best int64) {
+	for w, preference := range it.preference {
+		for variant := range it.variants {
+			if r.admits(it, assignment{granted, variant, w}) {
+				best = max(best, preference)
 			}
 		}
 	}
 	return best
 }
 
-// bound returns a score that no answer beats which keeps the present seats and gives the unit of item
+// bound returns a score that no answer beats which keeps the present assignments and gives the unit of item
 // from a tier no better than t.
-func (o *outlook) bound(from int, t tier) score {
+func (o *relaxation) bound(from int, t tier) score {
 	r, bound := o.round, o.round.score
 	r.steps += len(o.items) - from
 	grantable := func(i int) bool {
@@ -58,14 +58,14 @@ func (o *outlook) bound(from int, t tier) score {
 	}
 	for i := from; i < len(o.items); i++ {
 		if grantable(i) {
-			bound[byFavour] -= o.favour[i]
+			bound[byPreference] -= o.preference[i]
 		}
 	}
 	most, _ := o.mostDemands(from, granted, grantable)
 	bound[byGranted] -= most
-	most, all := o.mostDemands(from, pencilled, func(i int) bool { return o.possible[i] != [2]bool{} })
+	most, all := o.mostDemands(from, tentative, func(i int) bool { return o.possible[i] != [2]bool{} })
 	bound[byServed] -= most
-	// An answer that costs less than serving all serves fewer, and loses by that.
+	// Cost counts only among answers that serve as many demands, so it is bounded only if all may be served.
 	if all {
 		cost, starts := o.leastToStart()
 		bound[byCost] += cost
@@ -76,7 +76,7 @@ func (o *outlook) bound(from int, t tier) score {
 
 // mostDemands bounds how many demands of the items that count fit in a tier's summed capacity, and
 // reports whether that is all of them. It leaves their summed need in o.need.
-func (o *outlook) mostDemands(from int, t tier, counts func(int) bool) (most int64, all bool) {
+func (o *relaxation) mostDemands(from int, t tier, counts func(int) bool) (most int64, all bool) {
 	clear(o.need)
 	for i := from; i < len(o.items); i++ {
 		if counts(i) {
@@ -91,13 +91,13 @@ func (o *outlook) mostDemands(from int, t tier, counts func(int) bool) (most int
 		}
 		all = false
 		var fit int64
-		for _, i := range o.byThrift(d) {
+		for _, i := range o.byNeed(d) {
 			if i < from || !counts(i) {
 				continue
 			}
 			need, demands := o.items[i].least[d], int64(len(o.items[i].demands))
 			if need > room {
-				fit += demands - 1 // part of an item may stand for smaller items that do fit
+				fit += demands - 1 // keeps it a bound: smaller items may fit in the room that is left
 				break
 			}
 			fit, room = fit+demands, room-need
@@ -108,20 +108,20 @@ func (o *outlook) mostDemands(from int, t tier, counts func(int) bool) (most int
 	return most, all
 }
 
-func (o *outlook) byThrift(d int) []int {
-	if o.thrifty[d] == nil {
+func (o *relaxation) byNeed(d int) []int {
+	if o.smallestFirst[d] == nil {
 		each := make([]float64, len(o.items))
 		for i, it := range o.items {
 			each[i] = float64(it.least[d]) / float64(len(it.demands))
-			o.thrifty[d] = append(o.thrifty[d], i)
+			o.smallestFirst[d] = append(o.smallestFirst[d], i)
 		}
-		slices.SortFunc(o.thrifty[d], func(a, b int) int { return cmp.Compare(each[a], each[b]) })
+		slices.SortFunc(o.smallestFirst[d], func(a, b int) int { return cmp.Compare(each[a], each[b]) })
 	}
-	return o.thrifty[d]
+	return o.smallestFirst[d]
 }
 
 // leastToStart bounds the cost and the number of the workers that o.need calls for.
-func (o *outlook) leastToStart() (cost, starts int64) {
+func (o *relaxation) leastToStart() (cost, starts int64) {
 	r := o.round
 	for d, need := range o.need {
 		short := need - r.room[registered][d] - r.room[pending][d]
