@@ -1,4 +1,4 @@
-// Package tutorial_test follows docs/tutorial.md as a new user would.
+// Package tutorial_test follows docs/tutorial.md and docs/sharing.md as a new user would.
 //
 // Each sh block runs in a shell of its own and must succeed. What it prints must equal the text block
 // right after it, or be nothing if there is none. Times of day are masked on both sides.
@@ -35,8 +35,8 @@ var (
 
 // step is one sh block of the page, and what it should print.
 type step struct {
-	line           int
-	script, output string
+	line                 int
+	page, script, output string
 }
 
 func readSteps(t *testing.T, path string) []step {
@@ -47,11 +47,11 @@ func readSteps(t *testing.T, path string) []step {
 	}
 	page := string(content)
 	if strings.Contains(blocks.ReplaceAllString(page, ""), "```") {
-		t.Fatal("the tutorial has a block that would go unchecked; use sh, with a text block right after it")
+		t.Fatalf("%s has a block that would go unchecked; use sh, with a text block right after it", path)
 	}
 	var steps []step
 	for _, at := range blocks.FindAllStringSubmatchIndex(page, -1) {
-		s := step{line: 1 + strings.Count(page[:at[0]], "\n"), script: page[at[2]:at[3]]}
+		s := step{page: filepath.Base(path), line: 1 + strings.Count(page[:at[0]], "\n"), script: page[at[2]:at[3]]}
 		if at[4] >= 0 {
 			s.output = page[at[4]:at[5]]
 		}
@@ -68,6 +68,7 @@ func TestTutorial(t *testing.T) {
 	}
 	checkout := freshCheckout(t)
 	steps := readSteps(t, filepath.Join(checkout, "docs", "tutorial.md"))
+	sharing := readSteps(t, filepath.Join(checkout, "docs", "sharing.md"))
 	if len(steps) < 2 || steps[0].script != "go install ./cmd/...\n" {
 		t.Fatal("the tutorial must install the programs, and then use them")
 	}
@@ -83,9 +84,14 @@ func TestTutorial(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	t.Run("tutorial", func(t *testing.T) { follow(t, bin, steps[1:]) })
+	t.Run("sharing", func(t *testing.T) { follow(t, bin, sharing) })
+}
+
+func follow(t *testing.T, bin string, steps []step) {
 	u := &user{t: t, bin: bin, home: t.TempDir(), folder: t.TempDir()}
 	defer u.stopService()
-	for _, s := range steps[1:] {
+	for _, s := range steps {
 		if strings.HasPrefix(s.script, "slotwise serve") {
 			u.stopService()
 			u.startService(s)
@@ -119,18 +125,18 @@ func (u *user) run(s step) {
 	defer cancel()
 	output, err := u.shell(ctx, strings.ReplaceAll(s.script, pageAddress, u.address)).CombinedOutput()
 	if err != nil {
-		u.t.Fatalf("tutorial.md:%d: %v\n%s", s.line, err, output)
+		u.t.Fatalf("%s:%d: %v\n%s", s.page, s.line, err, output)
 	}
 	want, got := timeOfDay.ReplaceAllString(s.output, "TIME"), timeOfDay.ReplaceAllString(string(output), "TIME")
 	if diff := cmp.Diff(want, got); diff != "" {
-		u.t.Errorf("tutorial.md:%d (-page +program):\n%s", s.line, diff)
+		u.t.Errorf("%s:%d (-page +program):\n%s", s.page, s.line, diff)
 	}
 }
 
 // startService returns once the service listens.
 func (u *user) startService(s step) {
 	if !strings.Contains(s.script, "--listen "+pageAddress) || s.output != "" {
-		u.t.Fatalf("tutorial.md:%d: the service needs --listen %s, and no text block", s.line, pageAddress)
+		u.t.Fatalf("%s:%d: the service needs --listen %s, and no text block", s.page, s.line, pageAddress)
 	}
 	cmd := u.shell(u.t.Context(), "exec "+strings.ReplaceAll(s.script, pageAddress, "127.0.0.1:0"))
 	stderr, err := cmd.StderrPipe()
@@ -150,7 +156,7 @@ func (u *user) startService(s step) {
 		}
 		log.WriteString(lines.Text() + "\n")
 	}
-	u.t.Fatalf("tutorial.md:%d: the service did not start:\n%s", s.line, &log)
+	u.t.Fatalf("%s:%d: the service did not start:\n%s", s.page, s.line, &log)
 }
 
 // stopService presses Ctrl-C in the second terminal.
