@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -119,6 +120,13 @@ func (v *View) Jobs(after int64, limit int) (page []*Job) {
 	return page
 }
 
+// JobsAfter yields the live jobs whose ids come after the given one, in order.
+func (v *View) JobsAfter(after int64) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		v.jobs.Ascend(after, func(id int64, j *Job) bool { return id == after || yield(v.current(j)) })
+	}
+}
+
 // Request returns a request that is live or finished not long ago, or nil.
 func (v *View) Request(id string) *Request {
 	r, _ := v.requests.Get(id)
@@ -156,6 +164,13 @@ func (v *View) Waiting(after Position, limit int) (page []*Request) {
 		return len(page) != limit
 	})
 	return page
+}
+
+// WaitingAfter yields the waiting requests after a position. To be cheap it leaves out reasons and estimates, which [View.Request] has.
+func (v *View) WaitingAfter(after Position) iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		v.waiting.Ascend(&Request{Position: after}, func(r *Request) bool { return r.Position == after || yield(r) })
+	}
 }
 
 // Explained returns the requests at the front of each queue, which have a reason.

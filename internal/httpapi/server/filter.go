@@ -73,26 +73,6 @@ func (f *filter) passesRequest(r *scheduler.Request) bool {
 	return f.passes(r.Owner, r.Queue, api.StatePending)
 }
 
-// scanStep is how many items a filter takes from a view at a time.
-const scanStep = 512
-
-func jobsAfter(view *scheduler.View, id int64) iter.Seq[*scheduler.Job] {
-	return scan(view.Jobs, id, func(j *scheduler.Job) int64 { return j.ID })
-}
-
-// scan yields the rest of a list that is read in pages.
-func scan[Item, Cursor any](pageAfter func(Cursor, int) []Item, start Cursor, cursorOf func(Item) Cursor) iter.Seq[Item] {
-	return func(yield func(Item) bool) {
-		for page := pageAfter(start, scanStep); len(page) > 0; page = pageAfter(cursorOf(page[len(page)-1]), scanStep) {
-			for _, item := range page {
-				if !yield(item) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // pick returns up to limit of the items that pass and are due. If it counts, it goes on to the end, for how many pass.
 func pick[Item any](items iter.Seq[Item], limit int, counts bool, passes, due func(Item) bool) (page []Item, total int) {
 	for item := range items {
@@ -119,7 +99,7 @@ func (f *filter) jobs(view *scheduler.View, after int64, limit int) (page []*sch
 	if f.counts {
 		start = 0
 	}
-	return pick(jobsAfter(view, start), limit, f.counts,
+	return pick(view.JobsAfter(start), limit, f.counts,
 		func(j *scheduler.Job) bool { return f.passesJob(view, j) },
 		func(j *scheduler.Job) bool { return j.ID > after })
 }
@@ -133,7 +113,10 @@ func (f *filter) requests(view *scheduler.View, after scheduler.Position, limit 
 	if f.counts {
 		start = scheduler.Position{}
 	}
-	waiting := scan(view.Waiting, start, func(r *scheduler.Request) scheduler.Position { return r.Position })
-	return pick(waiting, limit, f.counts, f.passesRequest,
+	page, total = pick(view.WaitingAfter(start), limit, f.counts, f.passesRequest,
 		func(r *scheduler.Request) bool { return slices.Compare(r.Position[:], after[:]) > 0 })
+	for i, r := range page {
+		page[i] = view.Request(r.ID)
+	}
+	return page, total
 }

@@ -21,7 +21,7 @@ func (s *Server) listQueues(c *call) error {
 			return
 		}
 		jobs := map[string]int{}
-		for j := range jobsAfter(view, 0) {
+		for j := range view.JobsAfter(0) {
 			jobs[j.Queue]++
 		}
 		for _, q := range queues {

@@ -51,8 +51,7 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 		same(t, "the jobs for "+query, want, fmt.Sprint(ids, " of ", list.Total))
 	}
 
-	// More wait than a filter looks at in one step.
-	for i := range scanStep + 10 {
+	for i := range 30 {
 		first.must(202, fmt.Sprint("PUT /v1/requests/r", i), coresIn("a", 1))
 	}
 	second.must(202, "PUT /v1/requests/x", coresIn("b", 1))
@@ -63,7 +62,7 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 		"queue=b":                     "[x] of 1",
 		"status=held":                 "[y] of 1",
 		"status=pending&owner=second": "[x] of 1",
-		"owner=first&limit=2":         fmt.Sprint("[r0 r1] of ", scanStep+10),
+		"owner=first&limit=2":         "[r0 r1] of 30",
 	} {
 		list := fetch[api.RequestList](admin, 200, "GET /v1/requests?"+query, "")
 		var ids []string
@@ -72,6 +71,7 @@ func TestListsAreFilteredAndCounted(t *testing.T) {
 		}
 		same(t, "the requests for "+query, want, fmt.Sprint(ids, " of ", list.Total))
 	}
+	same(t, "the reason", "no_resources", fetch[api.RequestList](admin, 200, "GET /v1/requests?queue=b", "").Requests[0].Reason)
 	next := fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&limit=1", "").Next
 	same(t, "the next page", "y", fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&after="+next, "").Requests[0].ID)
 	same(t, "the next page, uncounted", "y", fetch[api.RequestList](admin, 200, "GET /v1/requests?owner=second&total=false&after="+next, "").Requests[0].ID)
