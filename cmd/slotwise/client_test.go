@@ -42,6 +42,7 @@ func TestClientCommands(t *testing.T) {
 		{"resume node0", 0, "up: node0"},
 		{"drain node0 --from +9d --until +10d --reason firmware", 0, "down from "},
 		{"drains", 0, "node0  firmware"},
+		{"resources", 0, "node0  firmware"},
 		{"drains --cancel 3", 0, "window 3 ended"},
 		{"drain node0 --until soon", 2, "--until is"},
 		{"submit -N3 --wait --timeout none", 4, "will not help"},

@@ -17,6 +17,11 @@ func resourcesCommand() *cobra.Command {
 	}
 	where := cmd.Flags().String("where", "", "show only what passes an `EXPRESSION` of resource-query's find")
 	suggest(cmd, "where", "status=up", "status=down", "sched-now=free", "sched-now=allocated", "sched-future=free", "sched-future=reserved")
-	asClient(cmd, func(ctx context.Context, s *cli.Session, _ []string) error { return s.Resources(ctx, *where) })
+	asClient(cmd, func(ctx context.Context, s *cli.Session, _ []string) error {
+		if err := s.Resources(ctx, *where); err != nil || *where != "" {
+			return err
+		}
+		return s.AppendDrains(ctx)
+	})
 	return cmd
 }

@@ -29,7 +29,7 @@ can never fit, and 5 if the service is out of reach.`,
 	flags.BoolVar(&o.Reserve, "reserve", false, "if it does not fit now, reserve the earliest time")
 	flags.StringVar(&o.At, "at", "", "reserve from `TIME`: 2030-01-02T15:04, +2h, or Unix seconds")
 	flags.BoolVarP(&o.Wait, "wait", "w", false, "join the queue and wait; an interrupt cancels the request")
-	flags.BoolVar(&o.Queue, "queue", false, "join the queue and return at once")
+	flags.BoolVar(&o.Queue, "queue", false, "join the queue and return at once; -q says which queue")
 	flags.BoolVar(&o.Batch, "batch", false, "join the queue, and time out only while no job's end would make room")
 	flags.Var(&timeout, "timeout", "leave the queue after `DURATION`, or none; 0 does not wait (default: the service's, usually 5m)")
 	flags.IntVar(&o.Priority, "priority", 0, "queue before requests with a lower `NUMBER`")

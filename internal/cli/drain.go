@@ -88,16 +88,35 @@ func describeWindow(from, until int64) (text string) {
 // Drains lists what is down and why, and the windows to come.
 func (s *Session) Drains(ctx context.Context) error {
 	drains, err := s.client.Drains(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		s.printEither(api.DrainList{Drains: drains}, drainRows(drains))
 	}
+	return err
+}
+
+// AppendDrains ends a text with the drains, if any has more to tell than that it is down.
+func (s *Session) AppendDrains(ctx context.Context) error {
+	if s.json {
+		return nil
+	}
+	drains, err := s.client.Drains(ctx)
+	if slices.ContainsFunc(drains, func(d api.Drain) bool { return d.Reason != "" || d.From != 0 }) {
+		s.write("\n")
+		s.printTable(drainRows(drains))
+	}
+	if client.Code(err) == api.CodeNotFound { // the server is of an older release
+		return nil
+	}
+	return err
+}
+
+func drainRows(drains []api.Drain) [][]string {
 	rows := [][]string{{"ID", "ORDERED", "FROM", "UNTIL", "WHAT", "REASON"}}
 	for _, d := range drains {
 		what := strings.Trim(d.Hosts+","+strings.Join(d.Paths, ","), ",")
 		rows = append(rows, []string{strconv.FormatInt(d.ID, 10), timeIfAny(d.Since), timeIfAny(d.From), timeIfAny(d.Until), what, d.Reason})
 	}
-	s.printEither(api.DrainList{Drains: drains}, rows)
-	return nil
+	return rows
 }
 
 // EndWindow calls off one window, and leaves the others of its nodes.
