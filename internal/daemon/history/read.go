@@ -18,6 +18,8 @@ const never = math.MaxInt64
 type Filter struct {
 	Owner, Queue string        // no drain has either
 	Nodes        hostlist.List // or workers
+	Job          int64
+	Request      string
 	// What passes was waiting, running or down at some time from Since to Until, inclusive.
 	Since, Until int64
 }
@@ -31,10 +33,11 @@ func (f *Filter) passes(e *Entry) bool {
 	case !f.overlaps(e.began(), e.Ended):
 		return false
 	case e.Drain != nil:
-		return f.Owner == "" && f.Queue == "" && f.hasAny(e.Drain.Hosts)
+		return f.Owner == "" && f.Queue == "" && f.Job == 0 && f.Request == "" && f.hasAny(e.Drain.Hosts)
 	}
 	j := e.Job
 	return (f.Owner == "" || f.Owner == j.Owner) && (f.Queue == "" || f.Queue == j.Queue) &&
+		(f.Job == 0 || f.Job == j.ID) && (f.Request == "" || f.Request == j.Request) &&
 		(f.hasAny(j.Nodes) || f.Nodes.Contains(j.Worker))
 }
 

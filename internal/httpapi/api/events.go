@@ -8,8 +8,8 @@ const KindMissed = "missed"
 const KeepAliveHeader = "Slotwise-Keep-Alive"
 
 // Event is the data of one server-sent event of GET /v1/events. The stream starts after the id in
-// the header Last-Event-ID or in after=, and otherwise from now. job= picks those of one job.
-// Each is sent as
+// the header Last-Event-ID or in after=, and otherwise from now, or back= events before.
+// job= picks those of one job. Each is sent as
 //
 //	id: 7
 //	event: job_allocated

@@ -1,6 +1,6 @@
 package api
 
-// History is the answer of GET /v1/history?owner=&queue=&node=&since=&until=&order=&limit=&after=, in the order
+// History is the answer of GET /v1/history?owner=&queue=&node=&job=&request=&since=&until=&order=&limit=&after=, in the order
 // of ending. The limit counts jobs and drains together. A short or empty page is the last only if it has no Next.
 type History struct {
 	Jobs   []PastJob   `json:"jobs"`

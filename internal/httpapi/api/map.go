@@ -27,6 +27,8 @@ type Tile struct {
 	Usage    []Usage `json:"usage"`    // by type, in alphabetical order
 	Tiles    []Tile  `json:"tiles,omitempty"`
 	Bin      *Bin    `json:"bin,omitempty"`
+	// DrainingNodes counts the nodes that are down, and of which a job still holds something.
+	DrainingNodes int64 `json:"draining_nodes,omitzero"`
 }
 
 // Bin is a run of a vertex's children.
@@ -62,15 +64,17 @@ type FoundList struct {
 }
 
 // DownList is the answer of GET /v1/map/down?vertex=&from=&count=&limit=: the vertices that put something
-// in that part of the machine out of service. What lies below one of them is left out.
+// in that part of the machine out of service.
 type DownList struct {
 	Vertices []DownVertex `json:"vertices"`
 	Total    int          `json:"total"`
 }
 
-// DownVertex is a vertex that is itself down.
+// DownVertex is a vertex that is itself drained, or in an open window.
 type DownVertex struct {
 	Located
 	Draining bool   `json:"draining"` // a job still holds some of it
 	Reason   string `json:"reason,omitempty"`
+	Since    int64  `json:"since,omitzero"`
+	Until    int64  `json:"until,omitzero"` // the end of its window
 }

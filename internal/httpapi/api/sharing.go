@@ -24,6 +24,7 @@ type Queue struct {
 // OwnerList is the answer of GET /v1/owners?limit=&after=, in order of name.
 type OwnerList struct {
 	Owners []Owner `json:"owners"`
+	Total  int     `json:"total"`
 	Next   string  `json:"next,omitempty"`
 }
 

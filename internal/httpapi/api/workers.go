@@ -32,14 +32,16 @@ type Worker struct {
 	Free         map[string]int64  `json:"free"`
 	DefaultSlots int               `json:"default_slots"`
 	Place        map[string]string `json:"place"`
-	Jobs         []int64           `json:"jobs"` // its slots
-	Tasks        int               `json:"tasks"`
+	Jobs         []int64           `json:"jobs"`                // its slots
+	Tasks        int               `json:"tasks"`               // their load, in which a dataflow's tasks count by weight
+	TaskCount    int               `json:"task_count,omitzero"` // in a list only
 	// TimeoutSeconds is how long it may stay silent before it is lost.
 	TimeoutSeconds float64 `json:"timeout_s"`
 	// LastHeard, in Unix seconds, is its last heartbeat, and SilentSeconds how long ago that was.
 	// A worker that has not registered has neither.
 	LastHeard     int64   `json:"last_heard,omitzero"`
 	SilentSeconds float64 `json:"silent_s,omitzero"`
+	Silent        bool    `json:"silent,omitzero"` // it has missed a heartbeat
 }
 
 // LostWorker is a worker that fell silent, failed, or was removed while it had slots.
@@ -53,7 +55,7 @@ type LostWorker struct {
 	Cause  string            `json:"cause"`
 }
 
-// WorkerList is the answer of GET /v1/workers?limit=&after=, in order of registration.
+// WorkerList is the answer of GET /v1/workers?status=&limit=&after=, in order of registration.
 type WorkerList struct {
 	Workers []Worker `json:"workers"`
 	Total   int      `json:"total"`

@@ -30,6 +30,7 @@ func resumeAfter(c *call) (int64, error) {
 
 func (s *Server) events(c *call) error {
 	job := c.query.integer("job", 0, 1, math.MaxInt64)
+	back := c.query.integer("back", 0, 0, math.MaxInt64)
 	after, err := resumeAfter(c)
 	if err != nil {
 		return err
@@ -39,8 +40,10 @@ func (s *Server) events(c *call) error {
 		return err
 	}
 	missed := after > latest // the id is of another history, as before a restore
-	if missed || after < 0 {
+	if missed {
 		after = latest
+	} else if after < 0 {
+		after = max(latest-back, 0)
 	}
 	c.Header().Set("Content-Type", "text/event-stream")
 	c.Header().Set("Cache-Control", "no-store")

@@ -72,6 +72,8 @@ func TestEventsResume(t *testing.T) {
 	s.must(204, "DELETE /v1/requests/a?cause=%3Cb%3E+data:+x", "")
 	same(t, "the new event", api.Event{ID: 2, Time: epoch, Kind: "request_cancelled", Request: "a", Cause: "<b> data: x"}, live.next())
 	same(t, "from the start", api.Event{ID: 1, Time: epoch, Kind: "job_allocated", Job: 1}, s.follow("?after=0", 0).next())
+	same(t, "one back", 2, s.follow("?back=1", 1).next().ID)
+	same(t, "further back than the start", 1, s.follow("?back=9", 0).next().ID)
 	same(t, "by the header", 2, s.with("Last-Event-ID", "1").follow("?after=0", 1).next().ID)
 	same(t, "from the future", "event: missed\ndata: {\"kind\": \"missed\"}\n", s.follow("?after=99", 2).frame())
 	s.with("Last-Event-ID", "x").refused(api.CodeInvalid, "GET /v1/events", "")

@@ -36,6 +36,7 @@ func unreadable(err error) error {
 
 func (s *Server) listHistory(c *call) error {
 	f, order := c.query.historyFilter(), c.query.text("order")
+	f.Job, f.Request = c.query.integer("job", 0, 1, math.MaxInt64), c.query.text("request")
 	page := history.Page{NewestFirst: order == "newest", After: c.query.integer("after", 0, 1, math.MaxInt64), Limit: c.query.limit()}
 	if !slices.Contains([]string{"", "oldest", "newest"}, order) {
 		c.query.fail("order", "oldest or newest")

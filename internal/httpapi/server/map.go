@@ -10,12 +10,15 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/traverser"
 )
 
 const (
 	defaultTiles, maxTiles = 256, 1000
 	// mapTurn is how long a map may hold the service's lock before it lets commands in.
 	mapTurn = 2 * time.Millisecond
+
+	nodeType = "node"
 )
 
 type mapAnswer struct {
@@ -141,17 +144,18 @@ type mapper struct {
 type term struct {
 	tile     *api.Tile
 	vertices []graph.Vertex
+	summed   bool // through their parent, so that only their draining nodes are left to count
 }
 
 // show makes tile that of v.
 func (m *mapper) show(tile *api.Tile, v graph.Vertex) {
 	*tile = api.Tile{Place: m.place(v), Type: m.graph.TypeName(v), Path: m.edges.Path(v), Children: len(m.edges.Children(v))}
-	m.unsummed = append(m.unsummed, term{tile, []graph.Vertex{v}})
+	m.unsummed = append(m.unsummed, term{tile: tile, vertices: []graph.Vertex{v}})
 }
 
 // nest gives parent a tile for each of children, and goes on down while a whole level fits in room.
 func (m *mapper) nest(parent *api.Tile, children []graph.Vertex, room int) {
-	level, size := []term{{parent, children}}, len(children)
+	level, size := []term{{tile: parent, vertices: children}}, len(children)
 	for size > 0 && size <= room {
 		var below []term
 		room, size = room-size, 0
@@ -160,7 +164,7 @@ func (m *mapper) nest(parent *api.Tile, children []graph.Vertex, room int) {
 			for i, v := range family.vertices {
 				tile := &family.tile.Tiles[i]
 				m.show(tile, v)
-				below, size = append(below, term{tile, m.edges.Children(v)}), size+tile.Children
+				below, size = append(below, term{tile: tile, vertices: m.edges.Children(v)}), size+tile.Children
 			}
 		}
 		level = below
@@ -178,23 +182,45 @@ func (m *mapper) bin(parent *api.Tile, children []graph.Vertex, from, limit int)
 		run := children[i*width : min((i+1)*width, len(children))]
 		bin := &api.Bin{From: from + i*width, Count: len(run), Last: m.graph.Name(run[len(run)-1])}
 		parent.Tiles[i] = api.Tile{Place: m.place(run[0]), Type: m.graph.TypeName(run[0]), Children: len(run), Bin: bin}
-		m.unsummed = append(m.unsummed, term{&parent.Tiles[i], run})
+		m.unsummed = append(m.unsummed, term{tile: &parent.Tiles[i], vertices: run})
 	}
 }
 
 // sumNext adds one vertex's usage to its tile.
 func (m *mapper) sumNext(s *scheduler.Scheduler) (done bool) {
-	t := &m.unsummed[0]
-	if v := t.vertices[0]; s.Graph().Has(v) {
-		for _, u := range s.Usage(v) {
-			addUsage(t.tile, api.Usage(u))
-		}
-	}
-	t.vertices = t.vertices[1:]
-	if len(t.vertices) == 0 {
+	t := m.unsummed[0]
+	m.unsummed[0].vertices = t.vertices[1:]
+	if len(t.vertices) == 1 {
 		m.unsummed = m.unsummed[1:]
 	}
+	if v := t.vertices[0]; s.Graph().Has(v) {
+		usage := s.Usage(v)
+		if !t.summed {
+			for _, u := range usage {
+				addUsage(t.tile, api.Usage(u))
+			}
+		}
+		m.countDraining(t.tile, v, usage)
+	}
 	return len(m.unsummed) == 0
+}
+
+// countDraining adds the draining nodes at and below v to a tile. A node of which jobs hold only
+// parts counts as down in a sum, so where any is down, the count has to go to each.
+func (m *mapper) countDraining(tile *api.Tile, v graph.Vertex, usage []traverser.Usage) {
+	i := slices.IndexFunc(usage, func(u traverser.Usage) bool { return u.Type == nodeType })
+	if i < 0 || !isDraining(usage) {
+		return
+	}
+	if nodes := usage[i]; nodes.Down == 0 || m.graph.TypeName(v) == nodeType {
+		tile.DrainingNodes += nodes.Down + nodes.Draining
+	} else if children := m.edges.Children(v); len(children) > 0 {
+		m.unsummed = append(m.unsummed, term{tile: tile, vertices: children, summed: true})
+	}
+}
+
+func isDraining(usage []traverser.Usage) bool {
+	return slices.ContainsFunc(usage, func(u traverser.Usage) bool { return u.Draining > 0 })
 }
 
 func addUsage(tile *api.Tile, u api.Usage) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
-	"github.com/slotwise/slotwise/traverser"
 )
 
 func (m shape) locate(v graph.Vertex) api.Located {
@@ -43,7 +43,7 @@ func (m shape) search(text string) []graph.Vertex {
 	var name []byte
 	start := []byte(text)
 	for v := range graph.Vertex(m.graph.Len()) {
-		if !m.has(v) || len(m.edges.Children(v)) == 0 && m.graph.TypeName(v) != "node" {
+		if !m.has(v) || len(m.edges.Children(v)) == 0 && m.graph.TypeName(v) != nodeType {
 			continue
 		}
 		name = m.graph.AppendName(name[:0], v)
@@ -62,65 +62,52 @@ func (s *Server) listDown(c *call) error {
 	if err != nil {
 		return err
 	}
-	w := downWalk{shape: p.shape, limit: limit, seen: map[graph.Vertex]bool{}}
-	err = c.inspect(func(s *scheduler.Scheduler) {
-		for _, v := range append(p.ancestors(p.vertex), p.vertex) {
-			if s.Graph().Has(v) && s.Down(v) {
-				w.add(s, v)
-			}
+	var drains map[graph.Vertex]*scheduler.Drain
+	if err := c.read(func(view *scheduler.View) { drains = presentDrains(view) }); err != nil {
+		return err
+	}
+	down := p.related(slices.Sorted(maps.Keys(drains)))
+	list := api.DownList{Total: len(down)}
+	down = down[:min(limit, len(down))]
+	err = inTurns(c, func(s *scheduler.Scheduler) (done bool) {
+		if len(list.Vertices) == len(down) {
+			return true
 		}
+		v := down[len(list.Vertices)]
+		list.Vertices = append(list.Vertices, api.DownVertex{Located: p.locate(v), Draining: s.Graph().Has(v) && isDraining(s.Usage(v)),
+			Reason: drains[v].Reason, Since: max(drains[v].Since, drains[v].From), Until: drains[v].Until})
+		return false
 	})
 	if err != nil {
 		return err
 	}
-	w.push(p.children)
-	if err := inTurns(c, w.visitNext); err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, w.list)
+	return c.reply(http.StatusOK, list)
 }
 
-// downWalk lists the vertices that are down, in the map's order. It enters only those with something down below them.
-type downWalk struct {
-	shape
-	limit int
-	stack []graph.Vertex
-	seen  map[graph.Vertex]bool // of those with several parents
-	list  api.DownList
-}
-
-func (w *downWalk) push(vertices []graph.Vertex) {
-	for _, v := range slices.Backward(vertices) {
-		if w.seen[v] {
+// presentDrains returns, for each vertex that is itself out of service, the drain or open window that lasts longest.
+func presentDrains(view *scheduler.View) map[graph.Vertex]*scheduler.Drain {
+	drains := map[graph.Vertex]*scheduler.Drain{}
+	for _, d := range view.Drains() {
+		if d.From > view.Now().Unix() {
 			continue
 		}
-		if len(w.edges.Parents(v)) > 1 {
-			w.seen[v] = true
+		for _, v := range d.Vertices {
+			if other := drains[v]; other == nil || other.Until != 0 && (d.Until == 0 || d.Until > other.Until) {
+				drains[v] = d
+			}
 		}
-		w.stack = append(w.stack, v)
 	}
+	return drains
 }
 
-func (w *downWalk) visitNext(s *scheduler.Scheduler) (done bool) {
-	if len(w.stack) == 0 {
-		return true
+// related keeps the vertices that lie above the part or in it.
+func (p part) related(vertices []graph.Vertex) []graph.Vertex {
+	above := append(p.ancestors(p.vertex), p.vertex)
+	children := make(map[graph.Vertex]bool, len(p.children))
+	for _, v := range p.children {
+		children[v] = true
 	}
-	v := w.stack[len(w.stack)-1]
-	w.stack = w.stack[:len(w.stack)-1]
-	switch children := w.edges.Children(v); {
-	case !s.Graph().Has(v):
-	case s.Down(v):
-		w.add(s, v)
-	case len(children) > 0 && slices.ContainsFunc(s.Usage(v), func(u traverser.Usage) bool { return u.Down+u.Draining > 0 }):
-		w.push(children)
-	}
-	return false
-}
-
-func (w *downWalk) add(s *scheduler.Scheduler, v graph.Vertex) {
-	w.list.Total++
-	if len(w.list.Vertices) < w.limit {
-		draining := slices.ContainsFunc(s.Usage(v), func(u traverser.Usage) bool { return u.Draining > 0 })
-		w.list.Vertices = append(w.list.Vertices, api.DownVertex{Located: w.locate(v), Draining: draining})
-	}
+	var inside func(graph.Vertex) bool
+	inside = func(v graph.Vertex) bool { return children[v] || slices.ContainsFunc(p.edges.Parents(v), inside) }
+	return slices.DeleteFunc(vertices, func(v graph.Vertex) bool { return !p.has(v) || !slices.Contains(above, v) && !inside(v) })
 }

@@ -13,23 +13,26 @@ func TestWhatIsHeldAndDownIsDraining(t *testing.T) {
 	s := newSite(t, func(_ *Options, o *service.Options) { o.Graph = cluster(t, 4, 2) })
 	s.must(http.StatusCreated, "POST /v1/match", "resources: [{type: slot, count: 1, label: a, with: [{type: core, count: 3}, {type: memory, count: 5}]}]\n"+
 		"attributes: {system: {constraints: {hostlist: [node1]}}}")
-	s.must(http.StatusNoContent, "PATCH /v1/resources", `{"hosts": "node[1-2]", "status": "down"}`)
+	s.must(http.StatusNoContent, "PATCH /v1/resources", `{"hosts": "node1", "status": "down", "reason": "fan"}`)
+	s.must(http.StatusNoContent, "PATCH /v1/resources", fmt.Sprintf(`{"hosts": "node2", "status": "down", "reason": "firmware", "until": %d}`, epoch+60))
+	s.must(http.StatusNoContent, "PATCH /v1/resources", fmt.Sprintf(`{"hosts": "node3", "status": "down", "from": %d}`, epoch+60))
 	whole := s.mapOf("")
-	same(t, "the cores", api.Usage{Type: "core", Total: 16, Allocated: 3, Draining: 3, Down: 5}, usageOf(whole.Tile, "core"))
-	same(t, "the memory", api.Usage{Type: "memory", Unit: "GB", Total: 128, Allocated: 5, Draining: 5, Down: 59}, usageOf(whole.Tile, "memory"))
+	same(t, "the cores", api.Usage{Type: "core", Total: 16, Allocated: 3, Draining: 3, Down: 5, Reserved: 4}, usageOf(whole.Tile, "core"))
+	same(t, "the memory", api.Usage{Type: "memory", Unit: "GB", Total: 128, Allocated: 5, Draining: 5, Down: 59, Reserved: 32}, usageOf(whole.Tile, "memory"))
+	same(t, "the draining nodes", 1, whole.DrainingNodes)
 
 	rack := whole.Tiles[0]
 	for query, want := range map[string]string{
-		"":        "[node1 true node2 false] of 2",
-		"limit=1": "[node1 true] of 2",
-		fmt.Sprintf("vertex=%d&from=2&count=2", rack.Vertex): "[node2 false] of 1",
-		fmt.Sprint("vertex=", rack.Tiles[2].Tiles[0].Vertex): "[node2 false] of 1",
+		"":        "[node1 true fan node2 false firmware] of 2",
+		"limit=1": "[node1 true fan] of 2",
+		fmt.Sprintf("vertex=%d&from=2&count=2", rack.Vertex): "[node2 false firmware] of 1",
+		fmt.Sprint("vertex=", rack.Tiles[2].Tiles[0].Vertex): "[node2 false firmware] of 1",
 		fmt.Sprint("vertex=", rack.Tiles[0].Vertex):          "[] of 0",
 	} {
 		list := fetch[api.DownList](s, http.StatusOK, "GET /v1/map/down?"+query, "")
 		var got []any
 		for _, v := range list.Vertices {
-			got = append(got, v.Name, v.Draining)
+			got = append(got, v.Name, v.Draining, v.Reason)
 		}
 		same(t, "the list for "+query, want, fmt.Sprint(got, " of ", list.Total))
 	}

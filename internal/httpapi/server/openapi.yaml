@@ -271,6 +271,7 @@ paths:
                 required: [owners]
                 properties:
                   owners: {type: array, items: {$ref: "#/components/schemas/Owner"}}
+                  total: {type: integer}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/drains:
@@ -314,6 +315,8 @@ paths:
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/queue"
         - {name: node, in: query, description: Only what was on one of these nodes or workers., schema: {$ref: "#/components/schemas/Hosts"}}
+        - {name: job, in: query, description: Only the job with this id., schema: {type: integer, format: int64, minimum: 1}}
+        - {name: request, in: query, description: Only the jobs that were granted to this request., schema: {type: string}}
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - {name: order, in: query, description: Which come first., schema: {type: string, enum: [oldest, newest], default: oldest}}
@@ -502,7 +505,7 @@ paths:
     get:
       operationId: listDown
       summary: List the vertices that put something in a part of the machine out of service
-      description: They come in the map's order, the part's ancestors first. What lies below a child that is listed is left out.
+      description: Those are drained or in an open window, and lie in the part or above it.
       x-role: read
       parameters:
         - {name: vertex, in: query, description: As for /v1/map., schema: {type: integer, format: int32, minimum: 0}}
@@ -562,6 +565,7 @@ paths:
       summary: List the workers, in order of registration
       x-role: read
       parameters:
+        - {name: status, in: query, schema: {type: string, enum: [registered, pending, draining, blocked, silent]}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
       responses:
@@ -783,6 +787,7 @@ paths:
         - {name: Last-Event-ID, in: header, schema: {type: integer, format: int64, minimum: 0}}
         - {name: after, in: query, description: "As the header, which wins.", schema: {type: integer, format: int64, minimum: 0}}
         - {name: job, in: query, description: Only the events of this job., schema: {type: integer, format: int64, minimum: 1}}
+        - {name: back, in: query, description: "With no id, how many events before now to start.", schema: {type: integer, format: int64, minimum: 0, default: 0}}
       responses:
         "200":
           description: The stream.
@@ -1014,6 +1019,7 @@ components:
               down: {type: integer, format: int64}
               reserved: {type: integer, format: int64}
               draining: {type: integer, format: int64, description: The part of allocated that is down too.}
+        draining_nodes: {type: integer, format: int64, description: "The nodes that are down, and of which a job still holds something."}
         tiles: {type: array, items: {$ref: "#/components/schemas/Tile"}}
         bin:
           type: object
@@ -1048,6 +1054,8 @@ components:
               path: {type: string}
               draining: {type: boolean, description: "Of one that is down: whether a job still holds some of it."}
               reason: {type: string, description: Why it was drained.}
+              since: {type: integer, format: int64}
+              until: {type: integer, format: int64, description: The end of its window.}
     Choice:
       type: object
       additionalProperties: false
@@ -1225,9 +1233,11 @@ components:
         hosts: {$ref: "#/components/schemas/Hosts"}
         place: {$ref: "#/components/schemas/Place"}
         jobs: {type: array, description: Its slots., items: {type: integer, format: int64}}
-        tasks: {type: integer}
+        tasks: {type: integer, description: "The load of its slots, in which a dataflow's tasks count by weight."}
+        task_count: {type: integer, description: "In a list only: how many tasks those are."}
         timeout_s: {type: number, description: How long it may stay silent before it is lost.}
         last_heard: {type: integer, format: int64, description: "Its last heartbeat, in Unix seconds, while it is registered."}
+        silent: {type: boolean, description: Whether it has missed a heartbeat.}
         silent_s: {type: number, description: "How long ago that was, if a second or more."}
     LostWorker:
       type: object

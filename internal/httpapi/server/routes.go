@@ -31,7 +31,7 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/owners", role: Read, query: "limit after", handle: (*Server).listOwners},
 	{method: "GET", pattern: "/v1/drains", role: Read, query: "limit after", handle: (*Server).listDrains},
 	{method: "DELETE", pattern: "/v1/drains/{id}", role: Admin, handle: (*Server).endWindow},
-	{method: "GET", pattern: "/v1/history", role: Read, query: "owner queue node since until order limit after", handle: (*Server).listHistory},
+	{method: "GET", pattern: "/v1/history", role: Read, query: "owner queue node job request since until order limit after", handle: (*Server).listHistory},
 	{method: "GET", pattern: "/v1/history/usage", role: Read, query: "owner queue node since until periods", handle: (*Server).sumHistory},
 
 	{method: "GET", pattern: "/v1/resources", role: Read, query: "where format brief", handle: (*Server).find},
@@ -40,7 +40,7 @@ var routes = []route{
 	{method: "POST", pattern: "/v1/resources", role: Admin, handle: (*Server).grow},
 	{method: "DELETE", pattern: "/v1/resources", role: Admin, query: "path hosts ranks", handle: (*Server).shrink},
 
-	{method: "GET", pattern: "/v1/workers", role: Read, query: "limit after", handle: (*Server).listWorkers},
+	{method: "GET", pattern: "/v1/workers", role: Read, query: "status limit after", handle: (*Server).listWorkers},
 	{method: "GET", pattern: "/v1/workers/{id}", role: Read, handle: (*Server).getWorker},
 	{method: "PUT", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).registerWorker},
 	{method: "POST", pattern: "/v1/workers/{id}/heartbeat", role: Submit, handle: (*Server).heartbeat},
@@ -63,7 +63,7 @@ var routes = []route{
 	{method: "GET", pattern: "/v1/map/choice", role: Read, query: "job", handle: (*Server).getChoice},
 	{method: "POST", pattern: "/v1/map/choice", role: Submit, handle: (*Server).tryChoice},
 
-	{method: "GET", pattern: eventsPath, role: Read, query: "after job", handle: (*Server).events},
+	{method: "GET", pattern: eventsPath, role: Read, query: "after back job", handle: (*Server).events},
 
 	{method: "GET", pattern: "/", local: true, handle: (*Server).page},
 	{method: "GET", pattern: "/openapi.yaml", local: true, handle: (*Server).describe},

@@ -48,8 +48,9 @@ func (s *Server) listOwners(c *call) error {
 	}
 	// A cursor is a name after a mark, as a service without tokens has an owner with no name.
 	cursor := func(o *scheduler.Owner) string { return "." + o.Name }
+	total := len(owners)
 	page, next := cut(slices.DeleteFunc(owners, func(o *scheduler.Owner) bool { return cursor(o) <= after }), limit, cursor)
-	list := api.OwnerList{Owners: make([]api.Owner, len(page)), Next: next}
+	list := api.OwnerList{Owners: make([]api.Owner, len(page)), Total: total, Next: next}
 	for i, o := range page {
 		limits := cmp.Or(o.Limits, &scheduler.OwnerConfig{})
 		list.Owners[i] = api.Owner{Name: o.Name, Jobs: o.Jobs, Waiting: o.Waiting, Held: o.Held, Max: limits.Max,

@@ -104,7 +104,7 @@ func TestQueuesAndOwnersAreListed(t *testing.T) {
 		fetch[api.QueueList](admin, 200, "GET /v1/queues", "").Queues)
 	page := fetch[api.OwnerList](admin, 200, "GET /v1/owners?limit=1", "")
 	same(t, "the first owner", []api.Owner{{Name: "first", Jobs: 1, Waiting: 1, Held: map[string]int64{"core": 3, "node": 1}, Max: map[string]int64{"core": 4}}}, page.Owners)
-	same(t, "the next", api.OwnerList{Owners: []api.Owner{{Name: "idle", Held: map[string]int64{}, MaxAhead: 3600}}},
+	same(t, "the next", api.OwnerList{Total: 2, Owners: []api.Owner{{Name: "idle", Held: map[string]int64{}, MaxAhead: 3600}}},
 		fetch[api.OwnerList](admin, 200, "GET /v1/owners?after="+page.Next, ""))
 }
 

@@ -33,11 +33,16 @@ func TestWorkerAndItsSlots(t *testing.T) {
 	s.must(200, "POST /v1/workers/w/heartbeat", "")
 	s.clock.Advance(40 * time.Second)
 	want.LastHeard, want.SilentSeconds = want.LastHeard+40, 40
+	want.Silent = true
 	same(t, "after a heartbeat", want, fetch[api.Worker](s, 200, "GET /v1/workers/w", ""))
 
 	s.addWorker("x", 1)
+	want.TaskCount = 1
 	first := fetch[api.WorkerList](s, 200, "GET /v1/workers?limit=1", "")
 	same(t, "the first page", api.WorkerList{Workers: []api.Worker{want}, Total: 2, Next: "1"}, first)
+	for _, status := range []string{"silent", "blocked"} {
+		same(t, status, api.WorkerList{Workers: []api.Worker{want}, Total: 1}, fetch[api.WorkerList](s, 200, "GET /v1/workers?status="+status, ""))
+	}
 	same(t, "the second", "x", fetch[api.WorkerList](s, 200, "GET /v1/workers?after=1", "").Workers[0].ID)
 	s.must(204, "DELETE /v1/workers/w?cause=reboot", "")
 	holds(t, "the cause of the loss", fetch[api.Request](s, 200, "GET /v1/requests/a", "").Cause, "reboot")
