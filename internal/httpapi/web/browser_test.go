@@ -1,6 +1,6 @@
 //go:build browser
 
-package web
+package web_test
 
 import (
 	"fmt"
@@ -184,21 +184,24 @@ func newLargeTab(t *testing.T) *tab {
 }
 
 func TestLargeJobsAreSmallDownloads(t *testing.T) {
-	b := newLargeTab(t)
-	b.open("submit")
-	for _, jobspec := range []string{cores(12_000, 1, "task"), "resources: [{type: node, count: 3000, exclusive: true}]"} {
-		b.write(jobspec)
-		b.click("#dry-run")
-		b.see("#result", "Nothing was booked")
-		b.see("#result", "core 12,000")
-		b.count(".tile.lit", 47)
-		b.click("#send")
-		b.see("#result", "has its resources")
-		b.click("#result a")
-		b.see("#map .shapes", "core 12,000")
-		b.cancelJobs()
+	// Each has a machine of its own, as where a job lies depends on the jobs before it.
+	for name, jobspec := range map[string]string{"slots": cores(12_000, 1, "task"), "nodes": "resources: [{type: node, count: 3000, exclusive: true}]"} {
+		t.Run(name, func(t *testing.T) {
+			b := newLargeTab(t)
+			b.open("submit")
+			b.write(jobspec)
+			b.click("#dry-run")
+			b.see("#result", "Nothing was booked")
+			b.see("#result", "core 12,000")
+			b.count(".tile.lit", 47)
+			b.click("#send")
+			b.see("#result", "has its resources")
+			b.click("#result a")
+			b.see("#map .shapes", "core 12,000")
+			b.cancelJobs()
+			await(b, `performance.getEntriesByType("resource").filter((e) => e.decodedBodySize > 300_000).map((e) => e.name)`, []string{})
+		})
 	}
-	await(b, `performance.getEntriesByType("resource").filter((e) => e.decodedBodySize > 300_000).map((e) => e.name)`, []string{})
 }
 
 func (b *tab) cancelJobs() {
@@ -322,7 +325,7 @@ func TestNothingOverflowsANarrowScreen(t *testing.T) {
 	b.call("PUT /v1/workers/w1", `{"total": {"cpu_milli": 4000}}`)
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.open("map")
-	for _, view := range []string{"jobs", "submit", "workers", "qos", "map"} {
+	for _, view := range []string{"jobs", "submit", "sharing", "history", "workers", "qos", "map"} {
 		b.click(`#tabs a[href="#` + view + `"]`)
 		b.count("#"+view+" h1", 1)
 		await(b, "document.documentElement.scrollWidth <= document.documentElement.clientWidth", true)

@@ -1,6 +1,6 @@
 //go:build browser
 
-package web
+package web_test
 
 import (
 	"context"
@@ -25,6 +25,7 @@ import (
 	"github.com/slotwise/slotwise/graph/load"
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/httpapi/web"
 	"github.com/slotwise/slotwise/internal/qos"
 	"github.com/slotwise/slotwise/internal/qos/live"
 	"github.com/slotwise/slotwise/internal/scheduler"
@@ -34,28 +35,65 @@ import (
 // patience only bounds a failure: no test depends on how long a step takes.
 const patience = 30 * time.Second
 
-// tab is a headless browser, and a service of its own on loopback.
+// tab is a page in a headless browser, and a service of its own on loopback.
 type tab struct {
-	t        *testing.T
-	ctx      context.Context
-	site     *httptest.Server
-	qosClock *service.FakeClock
+	t   *testing.T
+	ctx context.Context
+	// The browser goes to pageURL, and calls behind its back to serviceURL, with any token.
+	pageURL, serviceURL, token string
+	client                     *http.Client
+	qosClock                   *service.FakeClock
 }
 
-// newTab serves tiny, unless configure says otherwise. The test fails if the page logs anything.
-func newTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
-	t.Helper()
-	program := findBrowser(t)
-	b := &tab{t: t, qosClock: service.NewFakeClock(time.Now())}
-	b.serve(configure)
+// browser is shared by all tests, as it is slow to start.
+var browser struct {
+	once sync.Once
+	ctx  context.Context
+	stop func()
+	err  error
+}
 
+func TestMain(m *testing.M) {
+	m.Run()
+	if browser.stop != nil {
+		browser.stop()
+	}
+}
+
+func startBrowser(program string) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.WindowSize(1280, 900))
 	for _, flag := range []string{"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	options = append(options, chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it does not start otherwise
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	options = append(options, chromedp.Flag("ignore-certificate-errors-spki-list", testKeyHash()))
+	allocator, stopProcess := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeFirstTab := chromedp.NewContext(allocator)
+	browser.ctx = ctx
+	browser.stop = func() {
+		closeFirstTab()
+		stopProcess()
+	}
+	browser.err = chromedp.Do(ctx)
+}
+
+// newTab serves tiny, unless configure says otherwise.
+func newTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
+	t.Helper()
+	t.Parallel()
+	b := &tab{t: t, qosClock: service.NewFakeClock(time.Now())}
+	b.serve(configure)
+	b.attach()
+	return b
+}
+
+// attach opens a window that shares nothing with any other. The test fails if the page logs anything.
+func (b *tab) attach() {
+	b.t.Helper()
+	program := findBrowser(b.t)
+	browser.once.Do(func() { startBrowser(program) })
+	b.check(browser.err)
+	ctx, closeTab := chromedp.NewContext(browser.ctx, chromedp.WithNewBrowserContext())
 	b.ctx = ctx
 	messages := chromedp.Console(ctx)
 	var watching sync.WaitGroup
@@ -64,16 +102,14 @@ func newTab(t *testing.T, configure ...func(*server.Options, *service.Options)) 
 			if err != nil {
 				return
 			} else if message.Type != "debug" && !isRefusal(message) {
-				t.Errorf("the console says: %s (%s)", message, message.URL)
+				b.t.Errorf("the console says: %s (%s)", message, message.URL)
 			}
 		}
 	})
-	t.Cleanup(func() {
+	b.t.Cleanup(func() {
 		closeTab()
-		stopBrowser()
 		watching.Wait()
 	})
-	return b
 }
 
 var refusalStatus = regexp.MustCompile(`status of (400|401|403|404|409|422)`)
@@ -102,7 +138,7 @@ func (b *tab) serve(configure []func(*server.Options, *service.Options)) {
 	hub, err := live.New(qos.DefaultConfig(), b.qosClock.Now)
 	b.check(err)
 	var svc *service.Service
-	front := server.Options{Backend: func() (*service.Service, string) { return svc, "" }, Page: Handler(), QoS: hub}
+	front := server.Options{Backend: func() (*service.Service, string) { return svc, "" }, Page: web.Handler(), QoS: hub}
 	back := service.Options{Graph: g, Config: scheduler.Config{Matching: traverser.Options{Rules: traverser.Full}}}
 	for _, change := range configure {
 		change(&front, &back)
@@ -111,10 +147,11 @@ func (b *tab) serve(configure []func(*server.Options, *service.Options)) {
 	b.check(err)
 	handler, err := server.New(front)
 	b.check(err)
-	b.site = httptest.NewServer(handler)
+	site := httptest.NewServer(handler)
+	b.pageURL, b.serviceURL, b.client = site.URL, site.URL, site.Client()
 	b.t.Cleanup(func() {
 		handler.Drain()
-		b.site.Close()
+		site.Close()
 		b.check(svc.Close())
 	})
 }
@@ -129,15 +166,25 @@ func (b *tab) check(err error) {
 // call sends "METHOD /path" behind the page's back.
 func (b *tab) call(line, body string) {
 	b.t.Helper()
+	b.check(b.try(line, body))
+}
+
+func (b *tab) try(line, body string) error {
 	method, path, _ := strings.Cut(line, " ")
-	request, err := http.NewRequestWithContext(b.t.Context(), method, b.site.URL+path, strings.NewReader(body))
-	b.check(err)
-	response, err := b.site.Client().Do(request)
-	b.check(err)
+	request, err := http.NewRequest(method, b.serviceURL+path, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+b.token)
+	response, err := b.client.Do(request)
+	if err != nil {
+		return err
+	}
 	defer response.Body.Close()
 	if answer, err := io.ReadAll(response.Body); err != nil || response.StatusCode >= 300 {
-		b.t.Fatalf("%s gave %d %s (%v)", line, response.StatusCode, answer, err)
+		return fmt.Errorf("%s gave %d %s (%v)", line, response.StatusCode, answer, err)
 	}
+	return nil
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -149,7 +196,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *tab) open(view string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.site.URL + "/#" + view))
+	b.do(chromedp.Navigate(b.pageURL + "/#" + view))
 }
 
 func (b *tab) click(selector string) {
@@ -187,7 +234,7 @@ func await[T any](b *tab, script string, want T) {
 		if err == nil && diff == "" {
 			return
 		} else if time.Now().After(deadline) {
-			page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // only to help
+			page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText.replace(/\s+/g, " ").slice(0, 2000)`)) // only to help
 			b.t.Fatalf("%s (-want +got):\n%s\nerror: %v\nThe page says:\n%s", script, diff, err, page)
 		}
 	}
@@ -202,4 +249,10 @@ func (b *tab) count(selector string, want int) {
 func (b *tab) see(selector, text string) {
 	b.t.Helper()
 	await(b, fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent.includes(%s))", quote(selector), quote(text)), true)
+}
+
+// miss waits until none of the elements that a selector finds holds a text.
+func (b *tab) miss(selector, text string) {
+	b.t.Helper()
+	await(b, fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent.includes(%s))", quote(selector), quote(text)), false)
 }

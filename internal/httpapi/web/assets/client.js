@@ -1,5 +1,7 @@
 // Calls to the service, with the token that the user gave.
 
+import { recall, remember } from "./storage.js";
+
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
 /** An answer that is a problem document. */
@@ -19,24 +21,19 @@ export function changed() {
   signals.dispatchEvent(new Event("changed"));
 }
 
-const tokenKey = "slotwise.token";
-let secret = "";
-try {
-  secret = sessionStorage.getItem(tokenKey) ?? "";
-} catch {
-  // Storage is turned off, so the token will last until the next reload.
-}
+let secret = recall("token") ?? "";
+let locked = false;
 
 export const hasToken = () => secret !== "";
+
+/** Reports whether the service has refused the present token, or the lack of one. */
+export const isLocked = () => locked;
 
 /** @param {string} token */
 export function setToken(token) {
   secret = token;
-  try {
-    sessionStorage.setItem(tokenKey, token);
-  } catch {
-    // As above.
-  }
+  locked = false;
+  remember("token", token);
 }
 
 let skew = 0;
@@ -52,6 +49,9 @@ export function encode(query) {
   return text && `?${text}`;
 }
 
+/** How long an answer may take, in milliseconds. Over a dead connection, none would ever come. */
+const patience = 60_000;
+
 /**
  * Sends a request, and throws unless it succeeds.
  * @param {string} path relative to the page, so that a proxy may serve both under a prefix
@@ -60,17 +60,27 @@ export function encode(query) {
  */
 export async function send(path, query = {}, init = {}) {
   const sent = secret;
-  const headers = new Headers(sent ? { Authorization: `Bearer ${sent}` } : {});
-  const response = await fetch(path + encode(query), { ...init, headers, cache: "no-store" }).catch((cause) => {
+  const headers = new Headers(init.headers);
+  if (sent) headers.set("Authorization", `Bearer ${sent}`);
+  const response = await fetch(path + encode(query), { signal: AbortSignal.timeout(patience), ...init, headers, cache: "no-store" }).catch((cause) => {
     throw new Error("The service cannot be reached.", { cause });
   });
   const ahead = Date.parse(response.headers.get("Date") ?? "") - Date.now();
   skew = Math.abs(ahead) > 3000 ? ahead : 0; // the header has only whole seconds
   if (response.ok) return response;
-  if (response.status === 401 && sent === secret) signals.dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401 && sent === secret && !locked) {
+    locked = true;
+    signals.dispatchEvent(new Event("unauthorized"));
+  }
   const problem = await response.json().catch(() => null); // a proxy's error is not JSON
   throw problem?.code ? new Refused(problem) : new Error(`The service answered with status ${response.status}.`);
 }
+
+/**
+ * @param {string} path
+ * @param {object} change
+ */
+export const patch = (path, change) => send(path, {}, { method: "PATCH", body: JSON.stringify(change) });
 
 /**
  * Sends a request, and returns its JSON answer.
@@ -93,3 +103,9 @@ export function orNull(error) {
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * Reports whether a call that failed may all the same have made its change.
+ * @param {unknown} error
+ */
+export const inDoubt = (error) => !(error instanceof Refused) || ["outcome_unknown", "unavailable"].includes(error.problem.code);

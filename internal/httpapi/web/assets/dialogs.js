@@ -1,58 +1,102 @@
-// The two questions that the page asks: for a token, and whether to cancel.
+// The questions that the page asks: for a token, and whether to make a change.
 
-import { changed, hasToken, messageOf, setToken, signals } from "./client.js";
-import { find } from "./dom.js";
+import { changed, hasToken, inDoubt, isLocked, messageOf, setToken, signals } from "./client.js";
+import { find, h } from "./dom.js";
+import { forgetAll } from "./storage.js";
 
-/** @param {() => void} onChange is called when the token has been set or forgotten */
+/** @import {Child} from "./dom.js" */
+
+const tokenDialog = find("#token", HTMLDialogElement);
+const tokenButton = find("#change-token", HTMLButtonElement);
+
+export function askForToken() {
+  find("#token-fault", HTMLElement).textContent = isLocked() && hasToken() ? "The service does not know that token." : "";
+  find("#forget-token", HTMLElement).hidden = !hasToken();
+  tokenButton.hidden = false;
+  if (!tokenDialog.open) tokenDialog.showModal();
+}
+
+/** @param {() => void} onChange is called when a token has been given */
 export function watchToken(onChange) {
-  const dialog = find("#token", HTMLDialogElement);
   const input = find("#secret", HTMLInputElement);
-  const button = find("#change-token", HTMLButtonElement);
-  const forget = find("#forget-token", HTMLButtonElement);
-  /** @param {string} fault */
-  const ask = (fault) => {
-    find("#token-fault", HTMLElement).textContent = fault;
-    button.hidden = false;
-    forget.hidden = !hasToken();
-    if (!dialog.open) dialog.showModal();
-  };
-  /** @param {string} token */
-  const use = (token) => {
-    setToken(token);
+  tokenButton.hidden = !hasToken();
+  tokenButton.onclick = askForToken;
+  find("#forget-token", HTMLElement).onclick = forgetAll;
+  find("#close-token", HTMLElement).onclick = () => {
     input.value = "";
-    dialog.close();
+    tokenDialog.close();
+  };
+  tokenDialog.onsubmit = (event) => {
+    event.preventDefault();
+    setToken(input.value.trim());
+    input.value = "";
+    tokenDialog.close();
     onChange();
   };
-  button.hidden = !hasToken();
-  button.onclick = () => ask("");
-  forget.onclick = () => use("");
-  dialog.onsubmit = (event) => {
-    event.preventDefault();
-    use(input.value.trim());
-  };
-  signals.addEventListener("unauthorized", () => ask(hasToken() ? "The service does not know that token." : ""));
+  signals.addEventListener("unauthorized", askForToken);
 }
 
 /**
- * Cancels something if the user agrees. A refusal is shown in the dialog.
- * @param {string} what such as "job 3"
- * @param {string} consequence
- * @param {() => Promise<unknown>} cancel
+ * @typedef {object} Change
+ * @property {string} what such as "Cancel job 3"
+ * @property {string} consequence
+ * @property {string} yes
+ * @property {string} [no]
+ * @property {boolean} [danger]
+ * @property {Child[]} [fields]
+ * @property {() => Promise<unknown>} make
  */
-export function confirmCancel(what, consequence, cancel) {
-  const dialog = find("#confirm", HTMLDialogElement);
-  const fault = find("#confirm-fault", HTMLElement);
-  find("#confirm-title", HTMLElement).textContent = `Cancel ${what}?`;
-  find("#confirm-text", HTMLElement).textContent = consequence;
-  fault.textContent = "";
-  find("#confirm-yes", HTMLButtonElement).onclick = async () => {
+
+/**
+ * Makes a change if the user agrees. Each question has a dialog of its own, so that a late answer touches no other.
+ * @param {Change} change
+ */
+function confirmChange({ what, consequence, yes, no = "Back", danger, fields = [], make }) {
+  const progress = h("p", { class: "muted", role: "status" });
+  const fault = h("p", { id: "confirm-fault", class: "bad", role: "alert" });
+  const agree = h("button", { id: "confirm-yes", class: danger ? "danger" : "primary" }, yes);
+  const decline = h("button", { id: "confirm-no", type: "button", onclick: () => dialog.close() }, no);
+  /** @type {HTMLDialogElement} */
+  const dialog = h("dialog", { id: "confirm", "aria-labelledby": "confirm-title" },
+    h("form", { method: "dialog" },
+      h("h2", { id: "confirm-title" }, `${what}?`), h("p", { class: "muted" }, consequence), fields, progress, fault, h("div", { class: "actions" }, decline, agree)));
+
+  dialog.onclose = () => dialog.remove();
+  dialog.onsubmit = async (event) => {
+    event.preventDefault();
+    agree.disabled = true;
+    decline.textContent = "Close"; // what has been sent cannot be taken back
+    progress.textContent = "Sent, and waiting for the service. Closing this does not stop it.";
+    fault.textContent = "";
     try {
-      await cancel();
+      await make();
       dialog.close();
-      changed();
     } catch (error) {
-      fault.textContent = messageOf(error);
+      const text = `${messageOf(error)}${inDoubt(error) ? " The change may have been made all the same." : ""}`;
+      if (!dialog.open) notify(`${what}: ${text}`);
+      if (!inDoubt(error)) decline.textContent = no;
+      fault.textContent = text;
+      progress.textContent = "";
+      agree.disabled = false;
     }
+    changed();
   };
+  document.body.append(dialog);
   dialog.showModal();
 }
+
+/** @param {string} text which stays until it is dismissed */
+function notify(text) {
+  /** @type {HTMLElement} */
+  const notice = h("div", { class: "banner" }, text, " ", h("button", { class: "small", onclick: () => notice.remove() }, "Dismiss"));
+  find("#notices", HTMLElement).append(notice);
+}
+
+/**
+ * A button that asks before it makes a change.
+ * @param {string} label
+ * @param {string} what
+ * @param {() => Omit<Change, "what">} describe is called on a click, so that the dialog's fields are new
+ */
+export const changeButton = (label, what, describe) =>
+  h("button", { class: `small${label === "Cancel" ? " danger" : ""}`, "aria-label": what, onclick: () => confirmChange({ what, ...describe() }) }, label);

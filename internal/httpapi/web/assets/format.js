@@ -29,8 +29,27 @@ export function percent(part, whole) {
   return part >= whole ? "100%" : `${Math.min(99, Math.max(1, Math.round((100 * part) / whole)))}%`;
 }
 
-/** @param {Profile} amounts */
-export const profile = (amounts) => Object.entries(amounts).map(([type, n]) => `${type} ${number(n)}`).join(" · ");
+/**
+ * Writes a rate to three digits, or to as many more as tell it from the one that it is judged by.
+ * @param {number} share from 0 to 1
+ * @param {number} [beside]
+ */
+export function rate(share, beside = share) {
+  /** @type {(n: number, digits: number) => string} */
+  const write = (n, digits) => n.toLocaleString("en", { style: "percent", maximumSignificantDigits: digits });
+  let digits = 3;
+  while (digits < 12 && share !== beside && write(share, digits) === write(beside, digits)) digits++;
+  return write(share, digits);
+}
+
+/**
+ * @param {Profile} amounts
+ * @param {Units} [units]
+ */
+export const profile = (amounts, units) => Object.entries(amounts).map(([type, n]) => `${type} ${amount(n, units?.get(type))}`).join(" · ");
+
+/** @param {string} text as the service words it */
+export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 /** @param {number} seconds */
 export function duration(seconds) {

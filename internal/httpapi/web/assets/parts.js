@@ -2,7 +2,7 @@
 
 import { encode, now } from "./client.js";
 import { h } from "./dom.js";
-import { date, relative } from "./format.js";
+import { date, number, relative } from "./format.js";
 
 /** @import {Child} from "./dom.js" */
 
@@ -45,17 +45,53 @@ export const muted = (text) => h("span", { class: "muted" }, text);
 export const moment = (time) => h("span", { class: "nowrap", title: date(time) }, relative(time, now()));
 
 /**
+ * A name of the user's, which is cut short in a table and wraps on a phone.
+ * @param {string} text
+ */
+export const clipped = (text) => h("span", { class: "clip", title: text }, text);
+
+/**
+ * On a phone each row is a block, in which a cell is labelled with its heading.
  * @param {string[]} headings
  * @param {HTMLElement[]} rows
  */
-export const table = (headings, rows) =>
-  h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text)))), h("tbody", {}, rows)));
+export function table(headings, rows) {
+  for (const { children } of rows) {
+    if (children.length === headings.length) headings.forEach((text, i) => children[i].setAttribute("data-label", text));
+  }
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text)))), h("tbody", {}, rows)));
+}
 
 /**
  * @param {string} key
  * @param {(Child | Child[])[]} cells
  */
-export const row = (key, ...cells) => h("tr", { "data-key": key }, cells.map((cell) => h("td", {}, cell)));
+export const row = (key, ...cells) => h("tr", { "data-key": key }, cells.map((cell) => h("td", {}, h("div", {}, cell))));
+
+/**
+ * Says how long a list is, and how much of it is shown.
+ * @param {number} shown
+ * @param {number} total
+ * @param {string} what
+ */
+export const tally = (shown, total, what) => muted(`${shown < total ? `${number(shown)} of ` : ""}${number(total)} ${what}`);
+
+/**
+ * A form that narrows a view's lists. A field is free text, unless it has choices, of which the first is the usual one.
+ * @param {string} view
+ * @param {URLSearchParams} params
+ * @param {{name: string, label: string, choices?: [value: string, text: string][]}[]} fields
+ */
+export function filters(view, params, fields) {
+  const values = fields.map(({ name }) => params.get(name) ?? "");
+  // The key keeps what is being typed through an update, and renews the form when the address changes.
+  return h("form", { class: "filters", "data-view": view, "data-key": JSON.stringify(values) },
+    fields.map(({ name, label, choices }, i) => h("label", {}, label, choices
+      ? h("select", { name }, choices.map(([value, text]) => h("option", { value, selected: value === values[i] }, text)))
+      : h("input", { name, value: values[i], autocapitalize: "off", autocomplete: "off", spellcheck: "false" }))),
+    h("button", {}, "Filter"),
+    values.some(Boolean) && h("a", { href: `#${view}` }, "Clear"));
+}
 
 /**
  * Links to the first and the next page of a list, whose cursor is one parameter of the address.
@@ -83,18 +119,9 @@ export const bar = (total, parts) =>
 /** @param {string[]} states */
 export const legend = (states) => h("ul", { class: "legend" }, states.map((state) => h("li", {}, h("i", { class: `swatch ${state}` }), state)));
 
-/** @type {Record<string, string>} */
-const reasons = {
-  no_resources: "Too little is free",
-  behind_others: "Earlier requests come first",
-  blocked: "Needs what is down, absent or held with no end",
-  waiting_for_worker: "A worker is being started for it",
-  at_max: "A worker for it would pass the maximum",
-  gathering: "More requests of its job may be on their way",
-};
-
-/** @param {SlotRequest} request */
-export const reasonOf = ({ reason }) => reasons[reason] ?? (reason || "Far back in the queue");
-
-/** @param {string} id */
-export const requestPath = (id) => `v1/requests/${encodeURIComponent(id)}`;
+/**
+ * @param {Child} text
+ * @param {number} part
+ * @param {number} whole
+ */
+export const meter = (text, part, whole) => h("div", { class: "meter" }, bar(whole, { allocated: part }), h("span", {}, text));

@@ -4,7 +4,7 @@ import { mark } from "./choice.js";
 import { call, orNull } from "./client.js";
 import { h } from "./dom.js";
 import { amount, number, percent } from "./format.js";
-import { address, bar } from "./parts.js";
+import { address, bar, legend } from "./parts.js";
 
 /** @import {Choice} from "./choice.js" */
 
@@ -17,7 +17,8 @@ const glance = 24;
 
 /**
  * Returns the usage of the types that jobs consume, cores first.
- * @param {Tile} tile
+ * @template {{type: string}} T
+ * @param {{usage: T[]}} tile
  */
 export function consumables(tile) {
   const found = tile.usage.filter(({ type }) => !containers.has(type));
@@ -25,17 +26,42 @@ export function consumables(tile) {
 }
 
 /** @param {Usage} usage */
-export const statesOf = ({ total, allocated, reserved, down }) => ({ free: total - allocated - reserved - down, allocated, reserved, down });
+export const takenOf = ({ allocated, reserved, draining, down }) => ({ allocated: allocated - draining, reserved, draining, down });
 
 /** @param {Usage} usage */
-export const usageBar = ({ total, allocated, reserved, down }) => bar(total, { allocated, reserved, down });
+export const freeOf = ({ total, allocated, reserved, down }) => total - allocated - reserved - down;
+
+/** @param {Usage} usage */
+export const usageBar = (usage) => bar(usage.total, takenOf(usage));
+
+export const mapLegend = () => legend(["free", "allocated", "reserved", "draining", "down"]);
+
+/**
+ * Says that a tile is draining or down, or else how many of its nodes are, or else how much of another type.
+ * @param {Tile} tile
+ */
+function outages({ type, bin, usage: all, draining_nodes: drainingNodes = 0 }) {
+  const troubled = all.filter(({ down, draining }) => down + draining > 0);
+  const nodes = troubled.find((usage) => usage.type === "node");
+  const itself = !bin && troubled.some((usage) => usage.type === type && usage.total === 1);
+  if (itself && (!nodes || type === "node")) return [troubled.some(({ draining }) => draining > 0) ? "draining" : "down"];
+  const usage = nodes ?? consumables({ usage: troubled }).at(0);
+  if (!usage) return [];
+  const draining = nodes ? drainingNodes : usage.draining;
+  return Object.entries({ draining, down: usage.down + usage.draining - draining })
+    .filter(([, n]) => n > 0)
+    .map(([state, n]) => `${nodes ? "" : `${usage.type}: `}${amount(n, usage.unit)} ${state}`);
+}
+
+/** @param {Tile} tile */
+export const flags = (tile) => outages(tile).map((text) => h("b", { class: "flag" }, text));
 
 /** @param {Usage} usage */
 const describe = (usage) =>
-  `${usage.type}: ${Object.entries(statesOf(usage)).filter(([, n]) => n > 0).map(([state, n]) => `${amount(n, usage.unit)} ${state}`).join(", ")}`;
+  `${usage.type}: ${Object.entries({ free: freeOf(usage), ...takenOf(usage) }).filter(([, n]) => n > 0).map(([state, n]) => `${amount(n, usage.unit)} ${state}`).join(", ")}`;
 
 /** @param {Usage} usage */
-const caption = (usage) => `${percent(statesOf(usage).free, usage.total)} free`;
+const caption = (usage) => `${percent(freeOf(usage), usage.total)} free`;
 
 /**
  * Fetches the part of the machine that an address names, or the whole if that part has gone.
@@ -48,7 +74,9 @@ export async function fetchMap(params, choice) {
   /** @type {MachineMap | null} */
   const part = await call("v1/map", { vertex: params.get("vertex"), from: params.get("from"), count: params.get("count"), binned }).catch(orNull);
   if (!part) return call("v1/map", { binned });
-  return params.has("count") ? { ...part, usage: sum(part.tiles ?? []) } : part;
+  if (!params.has("count")) return part;
+  const { tiles = [] } = part;
+  return { ...part, usage: sum(tiles), draining_nodes: tiles.reduce((n, tile) => n + (tile.draining_nodes ?? 0), 0) };
 }
 
 /** @param {Tile[]} tiles */
@@ -56,8 +84,9 @@ function sum(tiles) {
   /** @type {Map<string, Usage>} */
   const sums = new Map();
   for (const usage of tiles.flatMap((tile) => tile.usage)) {
-    const { total = 0, allocated = 0, reserved = 0, down = 0 } = sums.get(usage.type) ?? {};
-    sums.set(usage.type, { ...usage, total: total + usage.total, allocated: allocated + usage.allocated, reserved: reserved + usage.reserved, down: down + usage.down });
+    const all = { ...usage };
+    for (const field of /** @type {const} */ (["total", "allocated", "reserved", "draining", "down"])) all[field] += sums.get(usage.type)?.[field] ?? 0;
+    sums.set(usage.type, all);
   }
   return [...sums.values()];
 }
@@ -134,15 +163,15 @@ export class Tiles {
 
   /** @param {Tile} tile */
   #usage(tile) {
-    return tile.usage.find(({ type }) => type === this.measure) ?? consumables(tile).at(0);
+    return tile.usage.find(({ type }) => type === this.measure);
   }
 
   /** @param {Tile} tile */
   #box(tile) {
     const usage = this.#usage(tile);
     return h("div", { class: "box", "data-key": tile.vertex },
-      h("div", { class: "box-head" }, h("a", { href: this.#open(tile) }, tile.name),
-        usage && h("span", { class: "muted" }, `${usage.type}: ${number(statesOf(usage).free)} of ${amount(usage.total, usage.unit)} free`)),
+      h("div", { class: "box-head" }, h("a", { href: this.#open(tile) }, tile.name), flags(tile),
+        h("span", { class: "muted" }, usage ? `${usage.type}: ${number(freeOf(usage))} of ${amount(usage.total, usage.unit)} free` : `no ${this.measure}`)),
       this.#family(tile.tiles ?? []));
   }
 
@@ -155,12 +184,13 @@ export class Tiles {
     const usage = this.#usage(tile);
     const shapes = this.#shapes(tile);
     const name = bin ? `${tile.name} – ${bin.last}` : tile.name;
-    const title = [name, ...consumables(tile).map(describe), ...(shapes.length > 0 ? ["chosen"] : [])].join("\n");
+    const title = [name, ...outages(tile), ...consumables(tile).map(describe), ...(shapes.length > 0 ? ["chosen"] : [])].join("\n");
     const href = bin ? this.href({ vertex: this.map.vertex, from: bin.from, count: bin.count }) : this.#open(tile);
     const key = `${tile.vertex}+${bin?.count ?? 0}`;
-    return h("a", { class: `tile${shapes.length > 0 ? " lit" : ""}`, href, title, "aria-label": title, tabindex: first ? 0 : -1, "data-key": key },
-      h("span", { class: "name" }, name), usage && usageBar(usage),
-      h("span", { class: "foot" }, usage && caption(usage), h("span", {}, shapes.map(mark))));
+    const marks = flags(tile);
+    return h("a", { class: `tile${shapes.length > 0 ? " lit" : ""}${marks.length > 0 ? " troubled" : ""}`, href, title, "aria-label": title, tabindex: first ? 0 : -1, "data-key": key },
+      h("span", { class: "name" }, name), usage ? usageBar(usage) : h("span", { class: "bar" }),
+      h("span", { class: "foot" }, usage ? caption(usage) : `no ${this.measure}`, h("span", {}, shapes.map(mark))), marks);
   }
 
   /** @param {Tile} tile */

@@ -1,89 +1,86 @@
 // Jobs, the queue, and their timeline.
 
-import { call, changed, orNull, send } from "../client.js";
-import { confirmCancel } from "../dialogs.js";
+import { call } from "../client.js";
 import { h, show } from "../dom.js";
-import { number, profile } from "../format.js";
-import { badge, card, empty, jobAddress, legend, moment, muted, pager, reasonOf, requestPath, row, table } from "../parts.js";
+import { recentFailures } from "../live.js";
+import { badge, card, clipped, empty, filters, moment, pager, row, table, tally } from "../parts.js";
+import { fetchUnits } from "../units.js";
+import { fetchExplained, jobTable, origin, requestTable } from "../work.js";
+import { fetchWindows, windowsCard } from "./drains.js";
 import { timeline } from "./timeline.js";
 
 const pageSize = 50;
-
-/** The request whose explanation is open. Explaining is costly, so there is at most one. */
-let explaining = "";
+const jobStatuses = ["allocated", "reserved", "overdue"];
+const requestStatuses = ["pending", "held"];
 
 /**
- * @param {string} what
- * @param {string} consequence
- * @param {() => Promise<unknown>} cancel
+ * Fetches each list, unless the filters rule out all of it.
+ * @param {URLSearchParams} params
+ * @returns {Promise<[JobList | null, RequestList | null]>}
  */
-const cancelButton = (what, consequence, cancel) =>
-  h("button", { class: "small danger", "aria-label": `Cancel ${what}`, onclick: () => confirmCancel(what, consequence, cancel) }, "Cancel");
-
-/** @param {string} text */
-const clipped = (text) => h("span", { class: "clip", title: text }, text);
-
-/** @param {Job} job */
-function jobRow(job) {
-  const { id, status, start, end, owner, request, summary, worker_slot: slot } = job;
-  const consequence = request ? `Its resources are freed at once, with all else that the request ${request} holds.` : "Its resources are freed at once.";
-  return row(`job ${id}`,
-    h("a", { href: jobAddress(job), title: slot ? "Show it on its worker" : "Show it on the map" }, String(id)),
-    badge(status),
-    [clipped(request ?? "–"), owner && muted(`by ${owner}`)],
-    clipped(slot?.worker || summary?.nodes || "–"),
-    profile(slot?.profile ?? summary?.totals ?? {}),
-    moment(start),
-    end === null ? muted("no end") : moment(end),
-    cancelButton(`job ${id}`, consequence, () => send(`v1/jobs/${id}`, {}, { method: "DELETE" })));
+function fetchLists(params) {
+  const { owner, queue, status, node } = Object.fromEntries(params);
+  const common = { owner, queue, status, limit: pageSize };
+  return Promise.all([
+    requestStatuses.includes(status) ? null : call("v1/jobs", { ...common, node, brief: true, after: params.get("jobs") }),
+    jobStatuses.includes(status) || node ? null : call("v1/requests", { ...common, after: params.get("requests") }),
+  ]);
 }
 
+/** @param {URLSearchParams} params */
+const isFiltered = (params) => ["owner", "queue", "status", "node"].some((name) => params.has(name));
+
 /**
- * @param {SlotRequest} request
+ * @param {RequestList} list
  * @param {SlotRequest | null} explained
+ * @param {URLSearchParams} params
  */
-function requestRows(request, explained) {
-  const { id, owner, priority, submitted, deadline, estimated_start: start } = request;
-  const open = explained?.id === id;
-  const toggle = () => {
-    explaining = open ? "" : id;
-    changed();
-  };
-  const cancel = () => send(requestPath(id), { cause: "cancelled from the web page" }, { method: "DELETE" });
-  const main = row(`request ${id}`,
-    [clipped(id), owner && muted(`by ${owner}`)],
-    number(priority),
-    [`${reasonOf(request)} `, h("button", { class: "small", "aria-expanded": String(open), onclick: toggle }, "Explain")],
-    start ? moment(start) : muted("unknown"),
-    moment(submitted),
-    deadline ? moment(deadline) : muted("–"),
-    cancelButton(`request ${id}`, "It loses its place in the queue. If it has just been granted, its resources are freed.", cancel));
-  return open ? [main, h("tr", { "data-key": `why ${id}` }, h("td", { colspan: 7 }, h("pre", { class: "explanation" }, explained.explanation)))] : [main];
+function queueCard({ requests, total, next }, explained, params) {
+  const none = isFiltered(params)
+    ? empty("Nothing that waits passes these filters")
+    : empty("Nothing is waiting", "A request that does not fit yet is listed here, with its reason and its estimated start.");
+  return card("Queue", tally(requests.length, total, "waiting"),
+    requests.length > 0 ? requestTable(requests, explained) : total > 0 ? empty("Nothing more is waiting") : none,
+    pager("jobs", params, "requests", next));
 }
+
+/**
+ * @param {JobList} list
+ * @param {Units} units
+ * @param {URLSearchParams} params
+ */
+function jobsCard({ jobs: page, total, next }, units, params) {
+  const none = isFiltered(params)
+    ? empty("No job passes these filters")
+    : empty("No job holds anything", h("a", { href: "#submit" }, "Submit a sample"), ", or run ", h("code", {}, "slotwise submit -c4 -t1h"), ".");
+  return card("Allocated and reserved", tally(page.length, total, total === 1 ? "job" : "jobs"),
+    page.length > 0 ? jobTable(page, units) : total > 0 ? empty("No more jobs") : none,
+    pager("jobs", params, "jobs", next));
+}
+
+/** @param {ServiceEvent[]} failures */
+const failuresCard = (failures) => card("Left the queue without starting", null,
+  table(["Request", "State", "When", "Cause"], failures.map((event) =>
+    row(`failure ${event.id}`, [clipped(event.request ?? ""), origin(event)], badge("bad", event.kind === "request_failed" ? "failed" : "timed out"), moment(event.time), event.cause ?? "–"))));
 
 /** @type {View} */
 export const jobs = {
   title: "Jobs",
   async load(params) {
-    /** @type {[JobList, RequestList, SlotRequest | null]} */
-    const [held, queue, explained] = await Promise.all([
-      call("v1/jobs", { brief: true, limit: pageSize, after: params.get("jobs") }),
-      call("v1/requests", { limit: pageSize, after: params.get("queue") }),
-      explaining ? call(requestPath(explaining), { explain: true, brief: true }).catch(orNull) : null,
-    ]);
-    if (explained && explained.state !== "pending" && explained.id === explaining) explaining = "";
+    const [[held, queue], explained, units, windows] = await Promise.all([fetchLists(params), fetchExplained(), fetchUnits(), fetchWindows()]);
+    const failures = isFiltered(params) ? [] : recentFailures();
     return (root) => show(root,
       h("h1", {}, "Jobs"),
-      held.jobs.length > 0 && card("Timeline", legend(["allocated", "reserved", "overdue", "estimated"]), timeline(held.jobs, queue.requests)),
-      card("Queue", muted(`${number(queue.total)} waiting`),
-        queue.requests.length > 0
-          ? table(["Request", "Priority", "Why it waits", "Estimated start", "Submitted", "Times out", "Action"], queue.requests.flatMap((request) => requestRows(request, explained)))
-          : empty(queue.total > 0 ? "Nothing more is waiting" : "Nothing is waiting", "A request that does not fit yet is listed here, with its reason and its estimated start."),
-        pager("jobs", params, "queue", queue.next)),
-      card("Allocated and reserved", null,
-        held.jobs.length > 0
-          ? table(["Job", "Status", "Request", "Where", "Holds", "Start", "End", "Action"], held.jobs.map(jobRow))
-          : empty(params.has("jobs") ? "No more jobs" : "No job holds anything", h("a", { href: "#submit" }, "Submit a sample"), ", or run ", h("code", {}, "slotwise submit -c4 -t1h"), "."),
-        pager("jobs", params, "jobs", held.next)));
+      filters("jobs", params, [
+        { name: "owner", label: "Owner" },
+        { name: "queue", label: "Queue" },
+        { name: "node", label: "Node" },
+        { name: "status", label: "Status", choices: ["", ...jobStatuses, ...requestStatuses].map((status) => [status, status || "any"]) },
+      ]),
+      timeline(held?.jobs ?? [], queue?.requests ?? [], windows),
+      windows.length > 0 && windowsCard(windows),
+      queue && queueCard(queue, explained, params),
+      failures.length > 0 && failuresCard(failures),
+      held && jobsCard(held, units, params));
   },
 };

@@ -1,0 +1,150 @@
+//go:build browser
+
+package web_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
+)
+
+// newSharedTab serves tiny to ada and bob, with two queues and a quota. The page has an admin's token.
+func newSharedTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
+	b := newTab(t, append(configure, func(front *server.Options, back *service.Options) {
+		front.Tokens = []server.Token{{Name: "root", Secret: "root", Role: server.Admin}, {Name: "ada", Secret: "ada", Role: server.Submit}, {Name: "bob", Secret: "bob", Role: server.Submit}}
+		back.Config.Queues = []scheduler.QueueConfig{{Name: "batch", Default: true}, {Name: "debug", MaxTime: 2 * time.Hour}}
+		back.Config.Owners = []scheduler.OwnerConfig{{Name: "ada", Max: machine.Amounts{"core": 60}, Share: 1}, {Name: "bob", Share: 3}}
+		back.Config.FairShare = &scheduler.FairShare{HalfLife: time.Hour}
+	})...)
+	b.signIn()
+	return b
+}
+
+func (b *tab) search(text string) {
+	b.t.Helper()
+	b.set("#search-box input", text)
+	b.do(chromedp.Focus(chromedp.CSS("#search-box input")))
+	b.press(kb.Enter)
+	b.see("#search h1", text)
+}
+
+func TestSearchAndFilters(t *testing.T) {
+	b := newSharedTab(t)
+	for range 55 {
+		b.as("ada").call("POST /v1/match", cores(1, 1, "task"))
+	}
+	b.as("bob").call("POST /v1/match", "resources: [{type: slot, count: 1, label: a, with: [{type: core, count: 1}]}]\nattributes: {system: {queue: debug, duration: 60}}")
+	b.as("bob").call("PUT /v1/requests/f2Xk?timeout=none", cores(72, 1, "all"))
+	b.call("DELETE /v1/jobs/7", "")
+
+	for text, want := range map[string]string{"54": `[data-key="job 54"]`, "7": `[data-key="past 7"]`, "ƒ2Xk": `[data-key="request f2Xk"]`, "..": ".empty", "a/b?": ".empty"} {
+		b.search(text)
+		b.count("#search "+want, 1)
+	}
+	b.search("NODE1")
+	b.click(`[data-key^="vertex"] a`)
+	b.see("h1 [aria-current]", "node1")
+	b.search("ada")
+	b.see("#search", "ada has 54 jobs, and 0 waiting")
+	b.click("#search p a")
+	b.see("#jobs", "50 of 54 jobs")
+	b.see("#jobs", "Nothing that waits passes")
+
+	b.set(`.filters [name="owner"]`, "")
+	b.set(`.filters [name="queue"]`, "debug")
+	b.click(".filters button")
+	b.count(`[data-key^="job "]`, 1)
+	b.see(`[data-key="job 56"]`, "by bob in debug")
+	b.click(".filters a")
+	b.see("#jobs", "50 of 55 jobs")
+
+	b.visit("sharing")
+	b.see(`[data-key="queue debug"]`, "at most 2 h")
+	b.see(`[data-key="owner ada"]`, "core 54 of 60")
+	b.see(`[data-key="owner bob"]`, "of a share of 75%")
+}
+
+func (b *tab) agree() {
+	b.t.Helper()
+	b.click("#confirm-yes")
+	b.count("#confirm", 0)
+}
+
+func TestAnAdminDrainsHoldsAndReprioritises(t *testing.T) {
+	b := newSharedTab(t)
+	b.as("bob").call("POST /v1/match", cores(72, 1, "all"))
+	for _, id := range []string{"first", "second"} {
+		b.as("bob").call("PUT /v1/requests/"+id+"?timeout=none", cores(1, 1, "task"))
+	}
+	b.visit("jobs")
+	b.click(`[aria-label="Change the priority of request second"]`)
+	b.set("#priority", "9")
+	b.agree()
+	b.see(`[data-key^="request"]:first-child`, "second")
+	b.click(`[aria-label="Hold request first"]`)
+	b.agree()
+	b.see(`[data-key="request first"]`, "It is held")
+	b.click(`[aria-label="Release request first"]`)
+	b.agree()
+	b.miss(`[data-key="request first"]`, "It is held")
+
+	b.search("node1")
+	b.click(`[data-key^="vertex"] a`)
+	b.click(`[aria-label="Drain node1"]`)
+	b.set("#reason", "fan")
+	b.agree()
+	b.see(".facts .flag", "draining")
+	b.see(`[data-key^="down "]`, "fan")
+	b.click(`[aria-label="Resume node1"]`)
+	b.agree()
+	b.count(".flag", 0)
+
+	b.click(`[aria-label="Drain node1"]`)
+	b.set("#reason", "firmware")
+	for field, ahead := range map[string]time.Duration{"#from": 72 * time.Hour, "#until": 96 * time.Hour} {
+		b.set(field, time.Now().Add(ahead).Format("2006-01-02T15:04"))
+	}
+	b.agree()
+	b.visit("jobs")
+	b.count(".lane i.maintenance", 1)
+	b.see(`[data-key^="window"]`, "node1firmwarein 3 daysin 4 days")
+	b.cancel(`[aria-label="Cancel the window on node1"]`)
+	b.count(".maintenance", 0)
+
+	b.click("#change-token")
+	b.press("ada" + kb.Enter)
+	b.click(`[aria-label="Hold request first"]`)
+	b.click("#confirm-yes")
+	b.see("#confirm-fault", "first")
+	b.see("#confirm-no", "Back")
+}
+
+func TestHistoryPlotsUtilisationAndWaits(t *testing.T) {
+	clock := service.NewFakeClock(time.Now().Add(-2 * time.Hour))
+	b := newSharedTab(t, func(_ *server.Options, o *service.Options) { o.Clock = clock })
+	b.as("bob").call("POST /v1/match", cores(72, 1, "all"))
+	b.as("ada").call("PUT /v1/requests/next?timeout=none", cores(36, 1, "half"))
+	for id := 1; id <= 2; id++ {
+		clock.Advance(time.Hour)
+		b.call(fmt.Sprint("DELETE /v1/jobs/", id), "")
+		b.call("GET /v1/requests/next?wait=30s", "")
+	}
+	b.visit("history")
+	b.see(`[data-key="Utilisation of core"]`, "6.25% in all")
+	await(b, `((shares) => [shares[1], shares.at(-2)])([...document.querySelectorAll('[data-key="Utilisation of core"] i')].map((e) => e.style.getPropertyValue("--share")))`, []string{"1", "0.5"})
+	b.see(`[data-key="Mean wait"]`, "2 started · mean 30 min · longest 1 h")
+	b.count(`[data-key="Mean wait"] i`, 1)
+	b.see(`[data-key="past 2"]`, "1 h1 h")
+	b.open("history?owner=bob")
+	b.count(`[data-key^="past "]`, 1)
+	b.open("map?job=2")
+	b.see("#map", "Job 2 has ended")
+}
