@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -356,5 +357,60 @@ func TestAWorkerGoesWithItsBooking(t *testing.T) {
 	r.wait(time.Second)
 	if lost := r.View().LostWorkers(); len(lost) != 10 || !strings.HasPrefix(lost[0].Cause, "it cannot be booked on the machine: ") {
 		t.Errorf("%d workers were given up, want 10 that cannot be booked", len(lost))
+	}
+}
+
+func TestRandomCommandsKeepWorkersAndBookingsPaired(t *testing.T) {
+	booked := 0
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 10))
+		config := catalogue(slots.Snapshot{Mode: modes[seed%4], Maximum: cpu(16)})
+		config.Jobspecs, config.ClaimAfter = map[string]string{"small": cores(3, 0)}, 3*time.Second
+		r := newRigOn(t, rich(t, 6), Config{Workers: config})
+		for step := range 250 {
+			r.wait(time.Duration(rng.IntN(3000)) * time.Millisecond)
+			c := randomCommand(r, rng, step)
+			if rng.IntN(8) == 0 {
+				c = ResizeDataflow{ID: fmt.Sprint("d", rng.IntN(3)), Digest: fmt.Sprint(step), Slots: make([]DataflowSlot, rng.IntN(5))}
+			} else if end, ok := c.(EndJob); ok {
+				end.Actor = admin
+				c = end
+			}
+			before := r.dump()
+			if _, err := r.try(c); err != nil {
+				r.same(before, r.dump())
+			}
+			if step%25 == 0 {
+				r.restart()
+			}
+			r.wait(0)
+			r.checkBooks()
+			paired := 0
+			for _, w := range r.View().Workers(0, -1) {
+				if w.Type == "" {
+					continue
+				}
+				paired++
+				want := Granted
+				if w.State == WorkerQueued {
+					want = Pending
+				} else {
+					booked++
+				}
+				r.expect(fmt.Sprintf("worker:%s=%s", w.ID, want))
+			}
+			for _, b := range r.bookings.byWorker {
+				if !b.stopping.IsSet() {
+					paired--
+				}
+			}
+			r.same("0", fmt.Sprint(paired))
+		}
+		if slices.ContainsFunc(r.log, func(e Event) bool { return e.Kind == StrategyRefused }) {
+			t.Errorf("seed %d: a decision of the built-in strategy was refused", seed)
+		}
+	}
+	if booked < 500 {
+		t.Errorf("booked workers were seen only %d times, so the test shows little", booked)
 	}
 }

@@ -17,7 +17,7 @@ func (f *Fleet) Explain(r *Request) (why string, addition bool) {
 	if r.job == nil {
 		r.job = f.jobOf(r)
 	}
-	if i := slices.IndexFunc(r.expected.workers, func(w *worker) bool { return w.State == Queued }); i >= 0 && r.reason == ForWorker {
+	if i := slices.IndexFunc(r.expected.workers, func(w *worker) bool { return w.State == Queued && f.onItsWay(w) }); i >= 0 && r.reason == ForWorker {
 		return fmt.Sprintf("worker %q waits in the queue for its part of the machine", r.expected.workers[i].ID), true
 	}
 	if r.Held || r.reason == OverQuota {
