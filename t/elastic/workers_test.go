@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
@@ -164,10 +165,11 @@ func TestOwnWorkerRegistersAgainAndDeregisters(t *testing.T) {
 	total := map[string]int64{"cpu_milli": 3000, "gpu": 1}
 	want := []api.Worker{{ID: "n1", State: "registered", Total: total, Free: total, DefaultSlots: 3,
 		Place: map[string]string{"node": "n1", "rack": "r1"}, Jobs: []int64{}, TimeoutSeconds: 2}}
+	anyTime := cmpopts.IgnoreFields(api.Worker{}, "LastHeard", "SilentSeconds")
 	for _, forget := range []func(){func() {}, func() { s = s.restart(t, config, "--memory") }} {
 		forget()
 		eventually(t, "it registered", func() bool { return len(s.workers(t)) > 0 })
-		if diff := cmp.Diff(want, s.workers(t)); diff != "" {
+		if diff := cmp.Diff(want, s.workers(t), anyTime); diff != "" {
 			t.Errorf("workers (-want +got):\n%s", diff)
 		}
 	}
@@ -178,7 +180,7 @@ func TestOwnWorkerRegistersAgainAndDeregisters(t *testing.T) {
 	}
 	unasked := run(t, "worker", "--server", s.url, "--id", "small-1", "--type", "small")
 	check(t, unasked.Wait())
-	if diff := cmp.Diff(want, s.workers(t)); diff != "" {
+	if diff := cmp.Diff(want, s.workers(t), anyTime); diff != "" {
 		t.Errorf("workers after two that were refused (-want +got):\n%s", diff)
 	}
 
