@@ -121,8 +121,10 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 	if queues, _ := queuedoc.Read(g); len(queues) > 0 && len(c.Scheduler.Queues) > 0 {
 		warn("the file's queues are not used, since the configuration lists its own")
 	}
-	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > 0 {
-		n.log.Warn("the resource set expires, and jobs are not held to that", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())
+	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > time.Now().Unix() {
+		c.Scheduler.Until = expiration
+	} else if expiration > 0 {
+		n.log.Warn("the resource set has expired, which is ignored", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())
 	}
 	return g, nil
 }

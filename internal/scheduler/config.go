@@ -55,6 +55,9 @@ type Config struct {
 
 	Workers WorkerConfig
 
+	// Until, if not 0, is when the machine itself ends, as [LimitTime] sets it.
+	Until int64
+
 	// Honoured names the wishes of a jobspec that whoever submits it has seen to, as jobspec.Warnings does.
 	Honoured []string
 

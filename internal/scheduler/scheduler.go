@@ -99,6 +99,7 @@ func newScheduler(g *graph.Graph, config Config) (*Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.Until = config.Until
 	s := &Scheduler{
 		config: config, machine: m, now: time.UnixMilli(0), draft: newView(), listsQueues: len(config.Queues) > 0,
 		jobs: map[int64]*job{}, endingAt: map[int64]int{}, released: map[int64]bool{}, keys: map[string]*usedKey{},
