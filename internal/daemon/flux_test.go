@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -82,10 +83,11 @@ func TestHTTPOnALiveFluxInstance(t *testing.T) {
 func TestSettingsThatDoNotGoWithFlux(t *testing.T) {
 	t.Setenv("FLUX_URI", "")
 	for args, want := range map[string]string{
-		"--flux":                               "FLUX_URI is not set",
-		"--flux-uri=local:///a --data=d":       "the instance is the store",
-		"--flux-uri=local:///a --graph=g.json": "the instance gives the machine",
-		"--flux-uri=/a":                        "local://PATH",
+		"--flux":                                   "FLUX_URI is not set",
+		"--flux-uri=local:///a --data=d":           "the instance is the store",
+		"--flux-uri=local:///a --graph=g.json":     "the instance gives the machine",
+		"--flux-uri=local:///a --overdue-grace=1m": "Flux that ends jobs",
+		"--flux-uri=/a":                            "local://PATH",
 	} {
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)
 		set.SetOutput(io.Discard)
@@ -96,4 +98,12 @@ func TestSettingsThatDoNotGoWithFlux(t *testing.T) {
 		}
 		graphtest.WantError(t, err, want)
 	}
+}
+
+func TestJobsEndWithAResourceSetThatExpires(t *testing.T) {
+	end := time.Now().Unix() + 1000
+	r := strings.Replace(fluxtest.FourNodes, `"expiration": 0.0`, fmt.Sprint(`"expiration": `, end), 1)
+	url, _ := start(t, "--memory", "--graph", write(t, []byte(r)))
+	answers(t, "PUT", url+"/v1/requests/a", oneCore, 201, fmt.Sprint(`"end": `, end))
+	answers(t, "POST", url+"/v1/match?op=without_allocating", oneCore, 200, fmt.Sprint(`"end": `, end))
 }

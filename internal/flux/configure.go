@@ -51,6 +51,8 @@ func (s *session) schedulerConfig() scheduler.Config {
 	if !s.Chosen.MatchPolicy {
 		c.Matching.Policy, _ = policy.Named(s.site.MatchPolicy) // it has been looked up before
 	}
+	c.OnlyWarns = true
+	c.Honoured = []string{"dependencies", "begin-time"} // by Flux, before it asks
 	c.Matching.Filters = s.site.Filters
 	common := s.chosenOver(s.site.Line)
 	c.Queue, c.Reservations, c.Depth = scheduler.QueuePolicy(common.Policy), common.Reservations, common.Depth

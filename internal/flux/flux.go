@@ -12,6 +12,7 @@
 //	hello.go      jobs that already run
 //	jobs.go       alloc, cancel, prioritize, expiration, free, feasibility
 //	jobspec.go    Flux's jobspec as the matcher's, with the attribute for alternatives
+//	preempt.go    preemption, as job exceptions
 //	commit.go     R on its way to the KVS
 //	annotate.go   why a job waits, and when it will start
 package flux

@@ -49,10 +49,14 @@ func (s *session) takeUpJobs() error {
 
 	const window = 256            // lookups in flight
 	const decoded, current = 1, 2 // with the latter, R has the expiration of the latest `flux update`
+	keys := []string{"R"}
+	if s.Service.Config.PreemptGrace > 0 {
+		keys = append(keys, "jobspec")
+	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(holders)), window) {
 		answers := map[jobID]*broker.Message{}
 		for _, id := range ids {
-			s.client.Call("job-info.lookup", 0, map[string]any{"id": id, "keys": []string{"R"}, "flags": decoded | current}, func(m *broker.Message) error {
+			s.client.Call("job-info.lookup", 0, map[string]any{"id": id, "keys": keys, "flags": decoded | current}, func(m *broker.Message) error {
 				answers[id] = m
 				return nil
 			})
@@ -74,7 +78,8 @@ func (s *session) takeUpJobs() error {
 
 func (s *session) takeUp(h holder, lookup *broker.Message) error {
 	var answer struct {
-		R jsontext.Value `json:"R"`
+		R       jsontext.Value `json:"R"`
+		Jobspec jsontext.Value `json:"jobspec"` // only where jobs may be preempted
 	}
 	err := lookup.Decode(&answer)
 	if errors.Is(err, broker.ENOENT) {
@@ -98,6 +103,9 @@ func (s *session) takeUp(h holder, lookup *broker.Message) error {
 	s.jobs[j.name] = j
 	submit := s.submission(h.jobHeader)
 	submit.Running = &scheduler.Running{Picks: picks, Start: int64(window.Start), End: int64(window.Expiration)}
+	if shape, err := s.readJobspec(answer.Jobspec); err == nil {
+		submit.Ask = scheduler.AskFor(shape.spec)
+	}
 	s.do(submit, func(out scheduler.Outcome, err error) {
 		if err != nil {
 			delete(s.jobs, j.name)
@@ -113,13 +121,7 @@ func (s *session) takeUp(h holder, lookup *broker.Message) error {
 // would share them with the next job.
 func (s *session) evict(id jobID, cause error) {
 	s.log.Error("a running job cannot be taken up, so it is being ended", "job", id.String(), "cause", cause)
-	exception := map[string]any{"id": id, "type": "scheduler-restart", "severity": 0, "note": "the scheduler cannot take up this job: " + oneLine(cause.Error())}
-	s.client.Call("job-manager.raise", 0, exception, func(m *broker.Message) error {
-		if err := m.Decode(nil); err != nil {
-			s.log.Warn("the job could not be ended", "job", id.String(), "error", err)
-		}
-		return nil
-	})
+	s.raise(id, "scheduler-restart", fatal, "the scheduler cannot take up this job: "+oneLine(cause.Error()))
 }
 
 // findMissedFrees asks for the list once more. The job manager sends no free until the scheduler is

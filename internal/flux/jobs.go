@@ -39,6 +39,7 @@ type job struct {
 	number    int64 // of its job in the scheduler
 	endless   bool  // it lasts as long as the instance
 	inherited bool
+	preempted preemption
 	freed     map[int64]bool // ranks
 }
 
@@ -78,16 +79,21 @@ type jobHeader struct {
 // admin is who changes the jobs of all users.
 var admin = scheduler.Actor{Name: "flux", Admin: true}
 
-func (s *session) submission(h jobHeader) scheduler.Submit {
-	owner, known := s.owners[h.UserID]
+// actorOf returns a user as the owner of jobs.
+func (s *session) actorOf(userID uint32) scheduler.Actor {
+	owner, known := s.owners[userID]
 	if !known {
-		owner = strconv.FormatUint(uint64(h.UserID), 10)
+		owner = strconv.FormatUint(uint64(userID), 10)
 		if account, err := user.LookupId(owner); err == nil {
 			owner = account.Username
 		}
-		s.owners[h.UserID] = owner
+		s.owners[userID] = owner
 	}
-	return scheduler.Submit{Actor: scheduler.Actor{Name: owner, Admin: true}, ID: h.ID.String(), Replace: true,
+	return scheduler.Actor{Name: owner}
+}
+
+func (s *session) submission(h jobHeader) scheduler.Submit {
+	return scheduler.Submit{Actor: s.actorOf(h.UserID), ID: h.ID.String(), Replace: true,
 		Timeout: scheduler.NoTimeout, Priority: int(h.Priority), Submitted: time.UnixMicro(int64(h.Submitted * 1e6))}
 }
 
@@ -129,7 +135,7 @@ func (s *session) alloc(m *broker.Message) error {
 	return nil
 }
 
-// decisions is the requests that the scheduler may have granted or failed. With all, any may be.
+// decisions is the requests that the scheduler may have granted, failed or preempted. With all, any may be.
 type decisions struct {
 	requests []string
 	all      bool
@@ -137,7 +143,7 @@ type decisions struct {
 
 // watchDecisions passes on the scheduler's decisions until ctx or the service ends.
 func watchDecisions(ctx context.Context, svc *service.Service, out chan<- decisions) {
-	granted, failed := scheduler.KindOf(scheduler.Granted), scheduler.KindOf(scheduler.Failed)
+	kinds := []scheduler.Kind{scheduler.KindOf(scheduler.Granted), scheduler.KindOf(scheduler.Failed), scheduler.JobPreempting, scheduler.JobPreempted}
 	for after := int64(0); ; {
 		events, missed, err := svc.Events(ctx, after)
 		if err != nil {
@@ -146,7 +152,7 @@ func watchDecisions(ctx context.Context, svc *service.Service, out chan<- decisi
 		after = events[len(events)-1].ID
 		d := decisions{all: missed}
 		for i := range events {
-			if kind := events[i].Kind; kind == granted || kind == failed {
+			if slices.Contains(kinds, events[i].Kind) {
 				d.requests = append(d.requests, events[i].Request)
 			}
 		}
@@ -165,20 +171,18 @@ func (s *session) follow(d decisions) error {
 	if d.all {
 		d.requests = slices.Sorted(maps.Keys(s.jobs))
 	}
-	var view *scheduler.View
+	view, err := s.service.View(s.ctx)
+	if err != nil {
+		return err
+	}
 	for _, name := range d.requests {
 		j := s.jobs[name]
-		if j == nil || j.state != waiting {
-			continue
+		if j != nil && j.state == waiting {
+			s.settle(j, view.Request(name))
 		}
-		if view == nil {
-			var err error
-			view, err = s.service.View(s.ctx)
-			if err != nil {
-				return err
-			}
+		if j != nil && j.state != gone && j.number != 0 {
+			s.preempt(j, view)
 		}
-		s.settle(j, view.Request(name))
 	}
 	return nil
 }
@@ -369,11 +373,15 @@ func (s *session) unlessGone(_ scheduler.Outcome, err error) {
 
 // feasibility refuses, at submission, a job that would be denied.
 func (s *session) feasibility(m *broker.Message) error {
-	var request struct {
+	request := struct {
 		Jobspec jsontext.Value `json:"jobspec"`
-	}
+		UserID  uint32         `json:"userid"` // the validator gives it
+	}{UserID: m.UserID}
 	if !s.decode(m, &request) {
 		return nil
+	}
+	if m.Roles&broker.Owner == 0 {
+		request.UserID = m.UserID
 	}
 	s.unanswered[m] = true
 	refuse := func(why string) {
@@ -387,7 +395,7 @@ func (s *session) feasibility(m *broker.Message) error {
 		refuse(err.Error())
 		return nil
 	}
-	s.do(scheduler.Match{Actor: admin, Op: traverser.Satisfiability, Spec: shape.spec}, func(_ scheduler.Outcome, err error) {
+	s.do(scheduler.Match{Actor: s.actorOf(request.UserID), Op: traverser.Satisfiability, Spec: shape.spec}, func(_ scheduler.Outcome, err error) {
 		if err == nil || codeOf(err) == scheduler.GaveUp {
 			s.respond(m, nil)
 		} else {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/flux/broker"
 	"github.com/slotwise/slotwise/internal/flux/fluxtest"
+	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
 func TestIDs(t *testing.T) {
@@ -399,5 +400,31 @@ func TestFailedCommit(t *testing.T) {
 	in.Change(func() { in.Intercept = nil })
 	if job := in.runsOn(2, ""); job.Execution.Start < repaired-1 || len(job.Annotations) > 0 {
 		t.Errorf("repaired at %f, it runs as %+v", repaired, job)
+	}
+}
+
+func TestPreemptionIsLeftToFlux(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	in.options.Service.Config.PreemptGrace = time.Second
+	in.start().run(1, spec(nodes(2)))
+	in.run(2, spec(nodes(2), `"preemptible-after": 0.0`))
+	in.HangUp() // it is still preemptible after a restart
+	in.Session(2)
+	in.Change(func() { in.Alloc(3, 20, spec(nodes(2))) })
+	in.Until("job 2 is warned, and then ended", func() bool { return slices.Equal(in.Raised, []string{"2 preempt 4", "2 preempt 0"}) })
+	in.waits(3)
+	in.free(2)
+	in.runsOn(3, "")
+}
+
+func TestOwnersLimitsApplyToFluxsUsers(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	in.options.Service.Config.Owners = []scheduler.OwnerConfig{{Name: "54321", Max: map[string]int64{"core": 4}}}
+	in.start().run(1, spec(cores(3)))
+	in.submit(2, spec(cores(2)))
+	in.annotation(2, "reason_pending", containing("quota"))
+	in.submit(3, spec(cores(5)))
+	if note := in.reaches(3, fluxtest.Denied).Note; !strings.Contains(note, "quota of 4") {
+		t.Errorf("denied with %q", note)
 	}
 }

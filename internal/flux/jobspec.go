@@ -39,6 +39,7 @@ type fluxJobspec struct {
 			Queue        jsontext.Value `json:"queue,omitzero"`
 			Alternatives jsontext.Value `json:"alternatives,omitzero"`
 			Prices       jsontext.Value `json:"prices,omitzero"`
+			Preemptible  jsontext.Value `json:"preemptible-after,omitzero"`
 			Own          any            `json:"slotwise,omitzero"`
 		} `json:"system"`
 	} `json:"attributes"`

@@ -122,6 +122,9 @@ func (s *session) setExpiration(expiration float64) {
 
 // moveEnd tells the scheduler of an end that Flux has settled; 0 for none.
 func (s *session) moveEnd(j *job, expiration float64) {
+	if j.preempted != notPreempted {
+		return // its grace does not move
+	}
 	s.do(scheduler.ChangeJob{Actor: admin, ID: j.number, End: cmp.Or(int64(expiration), scheduler.NoEnd), Force: true}, s.unlessGone)
 }
 

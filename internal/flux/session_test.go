@@ -143,7 +143,7 @@ func TestJobsOfAnotherSchedulerAreTakenOver(t *testing.T) {
 		t.Errorf("the job with no end is %+v", job)
 	}
 	in.Change(func() {
-		if !slices.Equal(slices.Sorted(slices.Values(in.Raised)), []int{6, 7, 8}) {
+		if !slices.Equal(slices.Sorted(slices.Values(in.Raised)), []string{"6 scheduler-restart 0", "7 scheduler-restart 0", "8 scheduler-restart 0"}) {
 			t.Errorf("exceptions were raised on %v", in.Raised)
 		}
 		for id := 1; id <= 8; id++ {

@@ -225,6 +225,16 @@ func TestWhatUsersSee(t *testing.T) {
 	in.sh(asGuest, "sched.resource-status", "0")
 }
 
+func TestPreemption(t *testing.T) {
+	in := newInstance(t, 4, fourNodes)
+	s := in.schedule()
+	victim := in.runs(in.mock("-N4 -S preemptible-after=0"))
+	s.kill()
+	in.schedule("--preempt-grace=2s")
+	in.runs(in.mock("-N1 --urgency=20"))
+	in.want("4 0", `flux job eventlog %s | sed -n 's/.*type="preempt" severity=\([0-9]\).*/\1/p' | xargs`, victim)
+}
+
 // TestRandomJobsWithKills relies on Flux's alloc-check plugin, which fails any job that is given what another has.
 func TestRandomJobsWithKills(t *testing.T) {
 	in := newInstance(t, 4, fourNodes+"[job-manager.housekeeping]\nrelease-after = \"0\"\ncommand = [\"true\"]\n")

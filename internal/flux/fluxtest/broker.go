@@ -33,8 +33,8 @@ type Broker struct {
 	Modules map[string][]string // that are loaded, with their services
 	// Intercept, if set, sees each request first, under the lock, and reports whether it has dealt with it.
 	Intercept func(*broker.Message) bool
-	// Raised is the jobs on which the scheduler has raised an exception.
-	Raised []int
+	// Raised is the exceptions so far, each as its job, type and severity.
+	Raised []string
 	// Commits is the number of operations in each kvs.commit so far.
 	Commits []int
 
@@ -179,9 +179,12 @@ func (b *Broker) Reply(request *broker.Message, errno broker.Errno, format strin
 // Serve answers a request as Flux would. It needs the lock.
 func (b *Broker) Serve(m *broker.Message) {
 	var body struct {
-		ID      int    `json:"id"`
-		Service string `json:"service"`
-		Mode    string `json:"mode"`
+		ID       int      `json:"id"`
+		Service  string   `json:"service"`
+		Mode     string   `json:"mode"`
+		Type     string   `json:"type"`
+		Severity int      `json:"severity"`
+		Keys     []string `json:"keys"`
 	}
 	_ = json.Unmarshal(m.Payload, &body) // some have no payload
 	streams := m.Topic == "resource.acquire" || m.Topic == "job-manager.sched-hello"
@@ -227,10 +230,12 @@ func (b *Broker) Serve(m *broker.Message) {
 		b.sessions++
 		b.resend()
 	case "job-manager.raise":
-		b.Raised = append(b.Raised, body.ID)
+		b.Raised = append(b.Raised, fmt.Sprintf("%d %s %d", body.ID, body.Type, body.Severity))
 		b.Reply(m, 0, "")
 	case "job-info.lookup":
-		if r := b.kvs[keyOfR(body.ID)]; r != nil {
+		if r := b.kvs[keyOfR(body.ID)]; r != nil && slices.Contains(body.Keys, "jobspec") {
+			b.Reply(m, 0, `{"id": %d, "R": %s, "jobspec": %s}`, body.ID, r, b.jobs[body.ID].jobspec)
+		} else if r != nil {
 			b.Reply(m, 0, `{"id": %d, "R": %s}`, body.ID, r)
 		} else {
 			b.Reply(m, broker.ENOENT, "")
