@@ -23,6 +23,7 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/config"
 	"github.com/slotwise/slotwise/internal/daemon/provision"
 	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/flux/inventory"
 	"github.com/slotwise/slotwise/internal/format/machinelint"
 	"github.com/slotwise/slotwise/internal/format/queuedoc"
 	"github.com/slotwise/slotwise/internal/format/rv1doc"
@@ -121,7 +122,8 @@ func (n *node) loadGraph() (*graph.Graph, error) {
 	if queues, _ := queuedoc.Read(g); len(queues) > 0 && len(c.Scheduler.Queues) > 0 {
 		warn("the file's queues are not used, since the configuration lists its own")
 	}
-	if expiration := rv1doc.LifetimeOfFile(c.Graph).Expiration; expiration > time.Now().Unix() {
+	expiration := int64(inventory.Expiration(float64(rv1doc.LifetimeOfFile(c.Graph).Expiration)))
+	if expiration > time.Now().Unix() {
 		c.Scheduler.Until = expiration
 	} else if expiration > 0 {
 		n.log.Warn("the resource set has expired, which is ignored", "graph", c.Graph, "expiration", time.Unix(expiration, 0).UTC())
