@@ -18,7 +18,6 @@ var fluxCommands = map[string]string{
 	"DELETE /v1/requests/{id}": "`flux cancel ID`",
 	"PATCH /v1/resources":      "`flux resource drain` or `flux resource undrain`",
 	"DELETE /v1/drains/{id}":   "`flux resource undrain`",
-	"PUT /v1/resources":        "the table [resource] of Flux's configuration",
 	"POST /v1/resources":       "the table [resource] of Flux's configuration",
 	"PUT /v1/resources":        "the table [resource] of Flux's configuration",
 	"DELETE /v1/resources":     "`flux resource drain`, or resource.exclude in Flux's configuration",
