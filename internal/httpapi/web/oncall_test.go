@@ -214,7 +214,7 @@ func TestItSaysWhatIsSo(t *testing.T) {
 				b.click("#confirm-yes")
 				b.click("#confirm-no")
 			})
-			b.see("#notices", "Cancel job 2: there is no job 2")
+			b.see("#notices", "Cancel job 2: There is no job 2")
 		}},
 		story{name: "drafts", test: func(b deployment) {
 			const text = `document.querySelector("#jobspec")?.value`

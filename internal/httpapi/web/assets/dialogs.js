@@ -2,6 +2,7 @@
 
 import { changed, hasToken, inDoubt, isLocked, messageOf, setToken, signals } from "./client.js";
 import { find, h } from "./dom.js";
+import { sentence } from "./format.js";
 import { forgetAll } from "./storage.js";
 
 /** @import {Child} from "./dom.js" */
@@ -72,7 +73,7 @@ function confirmChange({ what, consequence, yes, no = "Back", danger, fields = [
       await make();
       dialog.close();
     } catch (error) {
-      const text = `${messageOf(error)}${inDoubt(error) ? " The change may have been made all the same." : ""}`;
+      const text = `${sentence(messageOf(error))}${inDoubt(error) ? " The change may have been made all the same." : ""}`;
       if (!dialog.open) notify(`${what}: ${text}`);
       if (!inDoubt(error)) decline.textContent = no;
       fault.textContent = text;

@@ -21,6 +21,9 @@ const spans = new Map([["day", 86_400], ["hour", 3600], ["week", 7 * 86_400], ["
 const fetchUsage = paced(({ span, ...query }) => call("v1/history/usage", { ...query, periods, since: Math.floor(now()) - Number(span) }));
 const fetchEnded = paced(({ span, ...query }) => fetchPast({ ...query, since: Math.floor(now()) - Number(span) }));
 
+/** @param {number} share */
+const inPercent = (share) => (share > 0 && share < 0.001 ? "under 0.1%" : rate(share));
+
 /**
  * @param {UsageReport} usage
  * @param {string} label
@@ -43,8 +46,8 @@ const overTime = ({ periods: all, since }, label, valueOf, describe, top) => plo
 function utilisationCard(usage, type) {
   /** @param {UsageSum} sum */
   const share = (sum) => sum.utilisation[type] ?? 0;
-  return card(`Utilisation of ${type}`, muted(`${rate(share(usage.total))} in all`),
-    overTime(usage, "0 to 100%", (sum) => Math.min(1, share(sum)), (sum) => rate(share(sum)), 1));
+  return card(`Utilisation of ${type}`, muted(`${inPercent(share(usage.total))} in all`),
+    overTime(usage, "0 to 100%", (sum) => Math.min(1, share(sum)), (sum) => inPercent(share(sum)), 1));
 }
 
 /** @param {UsageSum} sum */
@@ -64,7 +67,7 @@ function waitsCard(usage) {
 function ownersCard({ owners }, type) {
   const most = owners.toSorted((a, b) => (b.seconds[type] ?? 0) - (a.seconds[type] ?? 0)).slice(0, maxOwners);
   return card("By owner", most.length < owners.length && muted(`the ${maxOwners} largest of ${number(owners.length)}`),
-    table(["Owner", "Jobs", `Utilisation of ${type}`, "Waits"], most.map((sum) => row(`used ${sum.name}`, clipped(sum.name || "–"), number(sum.jobs), rate(sum.utilisation[type] ?? 0), waits(sum)))));
+    table(["Owner", "Jobs", `Utilisation of ${type}`, "Waits"], most.map((sum) => row(`used ${sum.name}`, clipped(sum.name || "–"), number(sum.jobs), inPercent(sum.utilisation[type] ?? 0), waits(sum)))));
 }
 
 /** @param {PastDrain[]} drains */
