@@ -92,7 +92,7 @@ func (s *Scheduler) queueFor(specs []*jobspec.Jobspec) (*QueueConfig, error) {
 	if name == "" {
 		return nil, failf(Invalid, "there is no default queue; name one of %s in attributes.system.queue", strings.Join(names, ", "))
 	}
-	return nil, failf(Invalid, "there is no queue %q; use one of %s", text.Excerpt(name), strings.Join(names, ", "))
+	return nil, failf(Invalid, "jobspec: attributes.system.queue: there is no queue %q; use one of %s", text.Excerpt(name), strings.Join(names, ", "))
 }
 
 // confine returns a jobspec as it runs in the queue: on its nodes, and with its time if it gives none.

@@ -263,12 +263,14 @@ func TestARequestThatTimesOutIsWarnedOfAndListed(t *testing.T) {
 }
 
 func TestAnAttributeAtFaultHasItsLine(t *testing.T) {
-	b := newTab(t)
-	b.open("submit")
+	b := newSharedTab(t)
 	b.write("# alternatives: none\nresources: [{type: node, count: 1}]\nattributes:\n  user: {alternatives: x}\n  system:\n    alternatives: bogus\n")
 	b.click("#dry-run")
 	b.see("#result", `no selector "bogus"`)
 	b.count(`.notes [data-line="6"]`, 1)
+	b.write(`{"resources": [{"type": "node", "count": 1}],` + "\n" + `"attributes": {"system": {"queue": "bogus"}}}`)
+	b.click("#send")
+	b.count(`.notes [data-line="2"]`, 1)
 }
 
 func TestAmountsAndTimesAreWhole(t *testing.T) {
