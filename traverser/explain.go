@@ -9,7 +9,6 @@ import (
 	"github.com/slotwise/slotwise/internal/text"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
-	"github.com/slotwise/slotwise/traverser/internal/ledger"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
 )
 
@@ -91,7 +90,7 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 	}
 	if e.Verdict == Busy {
 		t.search.begin(false)
-		if a := t.search.reserve(p, duration, start, ledger.Never); a != nil {
+		if a := t.search.reserve(p, duration, start, t.options.Horizon-1, nil); a != nil {
 			e.EarliestStart = a.start
 		}
 	}

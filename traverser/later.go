@@ -11,12 +11,12 @@ import (
 
 // reserve returns the allocation at the first time after now, from earliest up to latest, that has one, or nil.
 // The budget of steps is the one for the whole search.
-func (s *search) reserve(p *prepared, duration, earliest, latest int64) *Allocation {
-	earliest = max(earliest, s.ledger.Now()+1)
-	latest = min(latest, s.t.options.Horizon-1)
-	var counted *sweep
-	if d := s.demandOf(p); d != nil && earliest <= latest {
-		counted = s.startSweep(d, duration, earliest, latest)
+// It goes on with a sweep that has found too little so far, if there is one.
+func (s *search) reserve(p *prepared, duration, earliest, latest int64, counted *sweep) *Allocation {
+	if d := s.demandOf(p); d != nil {
+		if counted == nil {
+			counted = s.startSweep(d, duration, earliest, latest)
+		}
 		start, ok := counted.next()
 		if !ok {
 			return nil

@@ -147,12 +147,18 @@ func (t *Traverser) find(spec *jobspec.Jobspec, q planning.Query) (*Allocation, 
 	var a *Allocation
 	// The calendars rule a start out sooner than a walk does, unless it is now and likely to fit.
 	likely := start == t.Now() && !q.Sparing
-	if d := s.demandOf(p); likely || d == nil || s.offeredAt(d, start, duration, nil) >= d.Need {
+	latest := max(start, min(q.Latest, t.options.Horizon-1))
+	var counted *sweep
+	if d := s.demandOf(p); !likely && d != nil {
+		counted = s.startSweep(d, duration, start, latest)
+	}
+	if counted == nil || counted.enoughAt(start) {
+		counted = nil
 		s.aim(start, duration)
 		a = s.allocate(p)
 	}
-	if a == nil && q.Latest > start && t.judge(p) != Unsatisfiable {
-		a = s.reserve(p, duration, start+1, q.Latest)
+	if a == nil && latest > start && t.judge(p) != Unsatisfiable {
+		a = s.reserve(p, duration, start+1, latest, counted)
 	}
 	if assuming, _ := t.ledger.Assuming(); a != nil && assuming {
 		a.version-- // so that Commit checks it

@@ -78,19 +78,3 @@ func (s *search) roomForSlots(node layout.ID, parts *plan.List, most int64) int6
 
 // scanSteps is the work of one pass over the calendars.
 func (s *search) scanSteps() int64 { return int64(s.layout.Upper) / 8 }
-
-// offeredAt returns how much of a demand the nodes offer from a time on for a duration, up to its need.
-// If nodes is not nil, it gets those that it has counted.
-func (s *search) offeredAt(d *plan.Demand, start, duration int64, nodes *[]layout.ID) (offered int64) {
-	s.aim(start, duration)
-	s.steps += s.scanSteps()
-	s.ledger.Openers(roomFor(d, duration), start, start, func(node layout.ID, _ int64) bool {
-		offer := s.offerOf(node, d)
-		if offer > 0 && nodes != nil {
-			*nodes = append(*nodes, node)
-		}
-		offered += offer
-		return offered < d.Need
-	})
-	return offered
-}

@@ -30,11 +30,12 @@ type look struct {
 }
 
 type nodeOffer struct {
-	amount int64
-	since  int64 // when it last rose; 0 if it has never had one
+	amount  int64
+	since   int64 // when it last rose
+	touched bool
 }
 
-// startSweep begins a sweep of the starts from one later time up to another.
+// startSweep begins a sweep of the starts from one time up to another.
 func (s *search) startSweep(d *plan.Demand, duration, from, latest int64) *sweep {
 	w := &s.sweep
 	if w.offers == nil {
@@ -86,10 +87,10 @@ func (w *sweep) lookAt(node layout.ID, start int64) int64 {
 	s.steps += 4
 	amount := s.offerOf(node, w.demand)
 	if amount > known.amount {
-		if known.since == 0 {
+		if !known.touched {
 			w.touched = append(w.touched, node)
 		}
-		known.since = start
+		known.since, known.touched = start, true
 	}
 	w.total += amount - known.amount
 	known.amount = amount

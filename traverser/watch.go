@@ -3,7 +3,6 @@ package traverser
 import (
 	"slices"
 
-	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -49,8 +48,13 @@ func (w *watch) MayFit(duration int64) bool {
 		}
 		return w.offered >= d.Need
 	}
-	w.nodes, w.duration = w.nodes[:0], duration
-	w.offered = s.offeredAt(d, t.Now(), duration, &w.nodes)
+	w.nodes, w.duration, w.offered = w.nodes[:0], duration, 0
+	s.aim(t.Now(), duration)
+	s.steps += s.scanSteps()
+	t.ledger.Openers(roomFor(d, duration), t.Now(), t.Now(), func(node layout.ID, _ int64) bool {
+		w.add(d, node)
+		return w.offered < d.Need
+	})
 	if w.offered >= d.Need {
 		w.seen = 0
 	}
@@ -63,18 +67,23 @@ func (w *watch) count(d *plan.Demand, nodes []layout.ID) {
 	s.steps += 2 + int64(len(nodes))/2
 	for _, node := range nodes {
 		if node != last && s.ledger.Opening(node, room, now) == now {
-			if offer := s.offerOf(node, d); offer > 0 {
-				w.nodes, w.offered = append(w.nodes, node), w.offered+offer
-			}
+			w.add(d, node)
 		}
 		last = node
+	}
+}
+
+func (w *watch) add(d *plan.Demand, node layout.ID) {
+	if offer := w.t.search.offerOf(node, d); offer > 0 {
+		w.nodes = append(w.nodes, node)
+		w.offered += offer
 	}
 }
 
 // fewerThanAScan reports whether a look at so many nodes is quicker than a pass over the calendars.
 func (s *search) fewerThanAScan(nodes int) bool { return int64(nodes) < 2*s.scanSteps()+64 }
 
-func (p planner) MayGain(spec *jobspec.Jobspec, q planning.Query, since int64) bool {
+func (p planner) MayGain(spec *jobspec.Jobspec, start, duration, since int64) bool {
 	t, s := p.t, &p.t.search
 	freed, _, known := t.ledger.FreedSince(since)
 	prepared, err := t.planFor(spec, t.options.Rules)
@@ -86,9 +95,10 @@ func (p planner) MayGain(spec *jobspec.Jobspec, q planning.Query, since int64) b
 	if d == nil || !d.Sole {
 		return true
 	}
-	room := roomFor(d, q.Duration)
+	room := roomFor(d, duration)
 	s.steps += 2 + int64(len(freed))
-	return slices.ContainsFunc(slices.Compact(slices.Clone(freed)), func(node layout.ID) bool {
-		return t.ledger.Opening(node, room, t.Now()) <= q.Latest || t.ledger.HasAnyOf(node, q.Gone)
+	return slices.ContainsFunc(freed, func(node layout.ID) bool {
+		// The hold that begins then may be the reservation itself.
+		return t.ledger.Opening(node, room, t.Now()) <= start || t.ledger.NextStart(node, start) == start
 	})
 }

@@ -36,8 +36,9 @@ type Planner[A any] interface {
 	Watch(spec *jobspec.Jobspec) Watch
 	// Freed moves on whenever something is freed or comes up.
 	Freed() int64
-	// MayGain returns false only if nothing that has been freed since a value of Freed is of use to a query.
-	MayGain(spec *jobspec.Jobspec, q Query, since int64) bool
+	// MayGain returns false only if nothing that has been freed since a value of Freed is of use
+	// to a job that has a reservation from start on, for a place at that time or sooner.
+	MayGain(spec *jobspec.Jobspec, start, duration, since int64) bool
 
 	// Blockers returns the jobs and reservations that hold some of a from start to end.
 	Blockers(a A, start, end int64, gone []int64) []int64

@@ -309,12 +309,12 @@ func (m *Machine) Watch(n *Need) planning.Watch {
 	return m.Planner.Watch(n.Members[0].Spec)
 }
 
-// MayGain returns false only if nothing that has been freed since a value of Freed would help Place.
-func (m *Machine) MayGain(n *Need, latest int64, gone []int64, since int64) bool {
-	if len(n.Members) > 1 || m.Until != 0 && n.Duration > m.Until-latest {
+// MayGain is the planner's, for a need and its reservation.
+func (m *Machine) MayGain(n *Need, own *Placement, since int64) bool {
+	if len(n.Members) > 1 || m.cut(n.Duration, own.Start) < n.Duration {
 		return true
 	}
-	return m.Planner.MayGain(n.Members[0].Spec, planning.Query{Latest: latest, Duration: min(n.Duration, Far), Gone: gone}, since)
+	return m.Planner.MayGain(n.Members[0].Spec, own.Start, min(n.Duration, Far), since)
 }
 
 // Find returns what a query selects for a need of one jobspec, within its owner's quota.

@@ -36,7 +36,7 @@ type Machine interface {
 	// These spare a search that would end as the last one did.
 	Watch(n *machine.Need) planning.Watch
 	Freed() int64
-	MayGain(n *machine.Need, latest int64, gone []int64, since int64) bool
+	MayGain(n *machine.Need, own *machine.Placement, since int64) bool
 	// Steps counts the machine's work.
 	Steps() int64
 	Future() *machine.Future

@@ -150,7 +150,8 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 		return false
 	}
 	gone := q.ignoredBy(e, false)
-	mayMove := !timed || own.Start <= now+1 || e.planned < q.upset || q.machine.MayGain(e.Need, own.Start, gone, e.freed)
+	onlyFreed := timed && own.Start > now+1 && e.planned >= q.upset && len(gone) == len(own.IDs)
+	mayMove := !onlyFreed || q.machine.MayGain(e.Need, own, e.freed)
 	e.planned, e.freed = q.gains, q.machine.Freed()
 	if !mayMove {
 		return false

@@ -61,18 +61,6 @@ func (l *Ledger) Holds(c layout.ID) iter.Seq2[*Booking, Share] {
 	}
 }
 
-// HasAnyOf reports whether one of some bookings holds something at or below c.
-func (l *Ledger) HasAnyOf(c layout.ID, ids []int64) (has bool) {
-	look := func(c layout.ID) {
-		for booking := range l.Holds(c) {
-			has = has || slices.Contains(ids, booking.ID)
-		}
-	}
-	look(c)
-	l.eachBookedBelow(c, look)
-	return has
-}
-
 // end is when h is expected to be over. One that is overdue may go at any moment, but not now.
 func (l *Ledger) end(h *hold) int64 { return max(h.End, l.now+1) }
 
