@@ -177,6 +177,31 @@ func (a *Allocation) Totals() map[string]int64 {
 	return totals
 }
 
+// Footprint is Totals with all that is in the nodes which it holds exclusively, as no other job can have that.
+func (a *Allocation) Footprint() map[string]int64 {
+	cells, closed := a.layout.Cells, map[layout.ID]bool{}
+	for _, e := range a.entries {
+		if e.exclusive && !e.whole && cells[e.link].Flags&layout.Node != 0 {
+			closed[e.link] = true
+		}
+	}
+	if len(closed) == 0 {
+		return a.Totals()
+	}
+	widened := Allocation{layout: a.layout}
+	for _, e := range a.entries {
+		above := cells[e.link].Parent
+		for above != layout.Top && !closed[above] {
+			above = cells[above].Parent
+		}
+		if above == layout.Top {
+			e.whole = e.whole || closed[e.link]
+			widened.entries = append(widened.entries, e)
+		}
+	}
+	return widened.Totals()
+}
+
 // Nodes yields the vertices of type node among the picks, in the same order, without a look inside them.
 func (a *Allocation) Nodes() iter.Seq[graph.Vertex] {
 	node, _ := a.Graph().TypeNamed("node")

@@ -122,6 +122,22 @@ func (p planner) Total(typ string) int64 {
 	return 0
 }
 
+func (p planner) LeastInNode(typ string) int64 {
+	l, least := p.t.layout, p.Total(typ)
+	t, ok := l.Graph.TypeNamed(typ)
+	if !ok || l.Types[t].Column < 0 {
+		return 0
+	}
+	for c := range l.Upper {
+		if cell := &l.Cells[c]; cell.Flags&layout.Node != 0 && cell.Leaf() {
+			return 0
+		} else if cell.Flags&layout.Node != 0 {
+			least = min(least, l.Shape(c).Below[l.Types[t].Column])
+		}
+	}
+	return least
+}
+
 func (p planner) Book(id int64, a *Allocation, start, end int64) error {
 	t, moved := p.t, *a
 	moved.start, moved.end, moved.given, moved.overlaps = start, min(end, t.options.Horizon), false, false

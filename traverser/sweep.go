@@ -86,6 +86,9 @@ func (w *sweep) lookAt(node layout.ID, start int64) int64 {
 	s.aim(start, duration)
 	s.steps += 4
 	amount := s.offerOf(node, w.demand)
+	if s.atNow {
+		s.soonest = start + 1 // the summaries of the present do not say when they will change
+	}
 	if amount > known.amount {
 		if !known.touched {
 			w.touched = append(w.touched, node)

@@ -74,6 +74,8 @@ type Planner[A any] interface {
 	AllDown() []graph.Vertex
 	// Total returns how much of a type the machine has.
 	Total(typ string) int64
+	// LeastInNode returns how much of a type there is within the node that has the least.
+	LeastInNode(typ string) int64
 
 	// Steps counts all work so far, in units of some tens of nanoseconds.
 	Steps() int64

@@ -38,7 +38,7 @@ func (s *Scheduler) admit(a application) (terms, error) {
 	if err != nil {
 		return t, err
 	}
-	return t, cmp.Or(s.checkOwner(a, t), checkQueue(a, t))
+	return t, cmp.Or(s.checkOwner(a, t), s.checkQueue(a, t))
 }
 
 // termsOf is admit without the limits, for what was admitted under those of its day.
@@ -58,7 +58,7 @@ func (s *Scheduler) termsOf(a application) (t terms, err error) {
 		}
 		members[i] = machine.Member{Spec: confined[spec], Duration: durationOf(confined[spec], a.bounded)}
 	}
-	t.need = machine.NewNeed(a.owner, members)
+	t.need = machine.NewNeed(a.owner, members, t.queue.Max)
 	return t, nil
 }
 
@@ -108,7 +108,7 @@ func (q *QueueConfig) confine(spec *jobspec.Jobspec) *jobspec.Jobspec {
 
 func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
 
-func checkQueue(a application, t terms) error {
+func (s *Scheduler) checkQueue(a application, t terms) error {
 	q := t.queue
 	if len(q.Owners) > 0 && !slices.Contains(q.Owners, a.owner) {
 		return failf(Forbidden, "owner %q may not use queue %q", a.owner, q.Name)
@@ -118,11 +118,12 @@ func checkQueue(a application, t terms) error {
 	}
 	for _, m := range t.need.Members {
 		if q.MaxTime > 0 && m.Duration > seconds(q.MaxTime) {
-			return failf(OverLimit, "the job would last %v, over the limit of %v in queue %q", time.Duration(m.Duration)*time.Second, q.MaxTime, q.Name)
+			return failf(OverLimit, "the job would last %s, over the limit of %s in queue %q", text.Seconds(m.Duration), text.Seconds(seconds(q.MaxTime)), q.Name)
 		}
 	}
-	if typ, over := t.need.Least.Over(q.Max); over {
-		return failf(OverLimit, "the job needs %d of %q, over the limit of %d in queue %q", t.need.Least[typ], typ, q.Max[typ], q.Name)
+	least := s.machine.Least(t.need, q.Max)
+	if typ, over := least.Over(q.Max); over {
+		return failf(OverLimit, "the job needs %d of %q, over the limit of %d in queue %q", least[typ], typ, q.Max[typ], q.Name)
 	}
 	return nil
 }
@@ -139,14 +140,15 @@ func (s *Scheduler) checkOwner(a application, t terms) error {
 	case o.MaxPriority != nil && !a.direct && a.priority > *o.MaxPriority:
 		return failf(OverLimit, "priority %d is over the limit of %d for owner %q", a.priority, *o.MaxPriority, a.owner)
 	case o.MaxAhead > 0 && a.start > s.now.Unix()+seconds(o.MaxAhead):
-		return failf(OverLimit, "owner %q may reserve no more than %v ahead", a.owner, o.MaxAhead)
+		return failf(OverLimit, "owner %q may reserve no more than %s ahead", a.owner, text.Seconds(seconds(o.MaxAhead)))
 	case t.need == nil:
 		return nil
 	case o.MaxRunning > 0 && len(t.need.Members) > o.MaxRunning:
 		return failf(OverLimit, "the bulk has %d members, over the limit of %d running jobs for owner %q", len(t.need.Members), o.MaxRunning, a.owner)
 	}
-	if typ, over := t.need.Least.Over(o.Max); over {
-		return failf(OverLimit, "the job alone needs %d of %q, over the quota of %d for owner %q", t.need.Least[typ], typ, o.Max[typ], a.owner)
+	least := s.machine.Least(t.need, o.Max)
+	if typ, over := least.Over(o.Max); over {
+		return failf(OverLimit, "the job alone needs %d of %q, over the quota of %d for owner %q", least[typ], typ, o.Max[typ], a.owner)
 	}
 	return nil
 }
@@ -154,6 +156,14 @@ func (s *Scheduler) checkOwner(a application, t terms) error {
 // limitsOf returns nil for an owner who has none.
 func (s *Scheduler) limitsOf(owner string) *OwnerConfig {
 	return cmp.Or(s.owners[owner], s.owners[everyone])
+}
+
+// quotaFreed has both placers look again, as an owner's jobs and slots count towards one quota.
+func (s *Scheduler) quotaFreed(owner string) {
+	if s.machine.Accounts.Limited(owner) {
+		s.queue.Ended()
+		s.fleet.Reconsider()
+	}
 }
 
 // applyOwners indexes the owners' limits, and gives the machine their quotas.

@@ -54,6 +54,7 @@ func (c ChangeJob) apply(s *Scheduler, out *Outcome) error {
 	if c.Release.Len() > 0 {
 		s.machine.Accounts.Charge(j.id, j.owner, machine.Held(a))
 		s.countUse(j.owner)
+		s.quotaFreed(j.owner)
 		s.batch.outdate()
 	}
 	s.amend(j, amendmentJSON{End: c.End, Released: c.Release.String()})

@@ -211,6 +211,7 @@ func (c Reconfigure) apply(s *Scheduler, _ *Outcome) error {
 	}
 	s.rerank()
 	s.queue.Changed()
+	s.fleet.Reconsider()
 	s.preemption.seen = 0
 	return nil
 }

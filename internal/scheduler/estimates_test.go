@@ -111,7 +111,9 @@ func TestAnIncrementalPlanKeepsItsPromises(t *testing.T) {
 					t.Fatal(err)
 				}
 				fresh.ApplyAll(r.clock)
-				r.same(fmt.Sprint(fresh.View().Request(first[0].ID).EstimatedStart), fmt.Sprint(first[0].EstimatedStart))
+				if want := fresh.View().Request(first[0].ID).EstimatedStart; first[0].EstimatedStart != want {
+					t.Fatalf("seed %d, step %d: the first is told %d, and in a new plan %d", seed, step, first[0].EstimatedStart, want)
+				}
 			}
 			r.checkBooks()
 		}

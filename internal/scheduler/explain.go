@@ -132,6 +132,8 @@ func (s *Scheduler) explainDelay(e *Explanation, t *ticket, p *machine.Placement
 	if err != nil {
 		if !errors.Is(err, machine.ErrOverQuota) {
 			e.add("It cannot start until something that is down comes up.")
+		} else if s.machine.Accounts.Check(t.owner(), t.need.Least, len(t.need.Members)) == nil { // or that has been said
+			e.add("It waits, as %v.", err)
 		}
 		return
 	}

@@ -30,7 +30,7 @@ func (f *FairShare) period() time.Duration { return cmp.Or(f.Period, time.Minute
 // shares is what the owners have used.
 type shares struct {
 	uses map[string]*use
-	next timer.Timer // orders the queue anew; it runs while anything waits
+	next timer.Timer // orders the queue anew; it runs while anything runs or waits
 	last time.Time
 }
 
@@ -114,9 +114,9 @@ func (s *Scheduler) shareOf(owner string) float64 {
 	return 1
 }
 
-// watchShares has the queue ordered anew once in each period, while anything waits.
+// watchShares has the queue ordered anew once in each period, while anything runs or waits.
 func (s *Scheduler) watchShares() {
-	if f := s.config.FairShare; f != nil && len(s.waitingTickets) > 0 && !s.shares.next.IsSet() {
+	if f := s.config.FairShare; f != nil && len(s.waitingTickets)+len(s.jobs) > 0 && !s.shares.next.IsSet() {
 		s.timers.Start(&s.shares.next, slices.MaxFunc([]time.Time{s.now, s.shares.last.Add(f.period())}, time.Time.Compare), s.rerank)
 	}
 }

@@ -152,6 +152,7 @@ func (s *Scheduler) endJob(j *job, state State, cause string) {
 	s.recordEnd(j, state, cause)
 	s.machine.End(j.id)
 	s.countUse(j.owner)
+	s.quotaFreed(j.owner)
 	delete(s.preemption.allowing, j.id)
 	if j.slot == nil {
 		s.tellQueueOfEnd(j)

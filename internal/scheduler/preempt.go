@@ -9,6 +9,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/internal/scheduler/timer"
+	"github.com/slotwise/slotwise/jobspec"
 )
 
 // preemption ends running jobs for the first request of a line. Only jobs that allow it are taken, and
@@ -37,37 +38,35 @@ func (s *Scheduler) preempt() {
 		return
 	}
 	for _, head := range s.queue.Heads() {
-		s.preemptFor(s.waitingTickets[head.ID])
+		if t := s.waitingTickets[head.ID]; t != nil { // or it has started, as another made way
+			s.preemptFor(t)
+		}
 	}
 	p.seen = s.counters.Event
 }
 
 func (s *Scheduler) preemptFor(t *ticket) {
 	end := s.now.Add(s.config.PreemptGrace + time.Second - 1).Unix()
-	if own := s.queue.Reservation(t.sequence); own != nil && !own.Earmark && own.Start <= end {
-		return
+	own := s.queue.Reservation(t.sequence)
+	if own != nil && !own.Earmark {
+		s.preemptAgainAt(own.Start + 1) // a job that it counts on may be overdue by then
 	}
 	candidates := s.victimsBelow(t.priority+t.boost, end)
 	if len(candidates) == 0 {
 		return
 	}
 	s.preemption.notBefore = s.now.Add(time.Second)
-	var behind []int64 // it is first in its line, so no reservation there is in its way
-	for r, p := range s.queue.Reservations() {
-		if r.Line == t.queue {
-			behind = append(behind, p.IDs...)
-		}
+	ignored := s.queue.NotInTheWay(t.sequence)
+	var chosen []victim
+	if own != nil && !own.Earmark && own.Start <= end {
+		// It has its place, and lacks nothing but what overdue jobs hold.
+		inTheWay := s.machine.InTheWay(own, ignored)
+		chosen = slices.DeleteFunc(candidates, func(v victim) bool {
+			return !slices.ContainsFunc(v.jobs, func(id int64) bool { return s.jobs[id].end < s.now.Unix() && slices.Contains(inTheWay, id) })
+		})
+	} else {
+		chosen = s.cheapestFor(t, candidates, end, ignored)
 	}
-	const budget = 4_000_000 // steps
-	limit := s.machine.Steps() + budget
-	chosen := cheapestSet(candidates, func() bool { return s.machine.Steps() < limit }, func(set []victim) bool {
-		gone := slices.Clone(behind)
-		for _, v := range set {
-			gone = append(gone, v.jobs...)
-		}
-		_, err := s.machine.Place(t.need, 0, end, gone)
-		return err == nil
-	})
 	for _, v := range chosen {
 		for _, id := range v.jobs {
 			s.warn(s.jobs[id], end, t.sharers[0].id)
@@ -79,7 +78,27 @@ func (s *Scheduler) preemptFor(t *ticket) {
 	}
 }
 
-// victimsBelow returns what may be preempted now for a priority and would run past an end, the least loss first.
+// cheapestFor returns the victims without which a ticket could start by a time.
+func (s *Scheduler) cheapestFor(t *ticket, candidates []victim, latest int64, ignored []int64) []victim {
+	const budget = 4_000_000 // steps
+	limit := s.machine.Steps() + budget
+	return cheapestSet(candidates, func() bool { return s.machine.Steps() < limit }, func(set []victim) bool {
+		gone := slices.Clone(ignored)
+		for _, v := range set {
+			gone = append(gone, v.jobs...)
+		}
+		_, err := s.machine.Place(t.need, 0, latest, gone)
+		return err == nil
+	})
+}
+
+func (s *Scheduler) preemptAgainAt(second int64) {
+	if p := &s.preemption; second < maxTime && (!p.again.IsSet() || second*1000 < p.again.At()) {
+		s.timers.Start(&p.again, time.Unix(max(second, s.now.Unix()+1), 0), func() { p.seen = 0 })
+	}
+}
+
+// victimsBelow returns what may be preempted now for a priority and is overdue or would run past an end, the least loss first.
 func (s *Scheduler) victimsBelow(priority int, end int64) (victims []victim) {
 	p, ripe := &s.preemption, int64(machine.Far)
 	for _, j := range p.allowing {
@@ -87,7 +106,7 @@ func (s *Scheduler) victimsBelow(priority int, end int64) (victims []victim) {
 		if j.ticket != nil {
 			together = j.ticket.jobs
 		}
-		if j.priority >= priority || j != together[0] {
+		if j.priority >= priority || j != together[0] || j.ticket != nil && !j.ticket.sharersYield() {
 			continue
 		}
 		v, from := victim{}, int64(0)
@@ -103,13 +122,11 @@ func (s *Scheduler) victimsBelow(priority int, end int64) (victims []victim) {
 		}
 		if from > s.now.Unix() {
 			ripe = min(ripe, from)
-		} else if slices.ContainsFunc(together, func(j *job) bool { return j.end > end }) {
+		} else if slices.ContainsFunc(together, func(j *job) bool { return j.end > end || j.end < s.now.Unix() }) {
 			victims = append(victims, v)
 		}
 	}
-	if ripe < maxTime && (!p.again.IsSet() || ripe*1000 < p.again.At()) {
-		s.timers.Start(&p.again, time.Unix(ripe, 0), func() { p.seen = 0 })
-	}
+	s.preemptAgainAt(ripe)
 	slices.SortFunc(victims, func(a, b victim) int { return cmp.Or(cmp.Compare(a.loss, b.loss), cmp.Compare(b.jobs[0], a.jobs[0])) })
 	return victims
 }
@@ -164,8 +181,11 @@ func lossOf(set []victim) (loss float64) {
 func (s *Scheduler) warn(j *job, end int64, request string) {
 	j.preemptedFor = request
 	delete(s.preemption.allowing, j.id)
-	s.machine.ForceEnd(j.id, min(end, j.end))
-	s.noteEnd(j, min(end, j.end))
+	if j.end >= s.now.Unix() { // one that is overdue has its grace too
+		end = min(end, j.end)
+	}
+	s.machine.ForceEnd(j.id, end)
+	s.noteEnd(j, end)
 	s.rewrite(j)
 	s.emit(Event{Kind: JobPreempting, Job: j.id, Owner: j.owner, Request: j.request(), Cause: j.preemptionCause()})
 }
@@ -187,8 +207,21 @@ func (s *Scheduler) watchEnd(j *job) {
 			s.emit(Event{Kind: JobPreempted, Job: j.id, Owner: j.owner, Request: j.request(), Cause: j.preemptionCause()})
 		})
 	case j.preemptedFor != "":
-		s.timers.Start(&j.deadline, end, func() { s.dropJob(j, Lost, j.preemptionCause()) })
+		s.timers.Start(&j.deadline, end, func() { s.takeBack(j, j.preemptionCause()) })
 	case grace > 0 && j.end < machine.Far && !s.config.OnlyWarns:
-		s.timers.Start(&j.deadline, end.Add(grace), func() { s.dropJob(j, Lost, fmt.Sprintf("it was overdue by %v", grace)) })
+		s.timers.Start(&j.deadline, end.Add(grace), func() { s.takeBack(j, fmt.Sprintf("it was overdue by %v", grace)) })
 	}
+}
+
+// takeBack ends a job whose time is up. A bulk ends as one, so that is left to its last member.
+func (s *Scheduler) takeBack(j *job, cause string) {
+	if j.ticket == nil || !slices.ContainsFunc(j.ticket.jobs, func(other *job) bool { return other.end > j.end }) {
+		s.dropJob(j, Lost, cause)
+	}
+}
+
+// sharersYield reports whether all who have come to share a slot allow preemption too.
+func (t *ticket) sharersYield() bool {
+	firm := func(spec *jobspec.Jobspec) bool { return spec.PreemptibleAfter == nil }
+	return !slices.ContainsFunc(t.sharers, func(r *request) bool { return r.group != "" && slices.ContainsFunc(r.ask.specs(), firm) })
 }

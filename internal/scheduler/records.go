@@ -85,6 +85,7 @@ type requestJSON struct {
 	Stuck         int64   `json:"stuck_ms,omitzero"`
 	Dataflow      string  `json:"dataflow,omitzero"`
 	Held          bool    `json:"held,omitzero"`
+	HeldByAdmin   bool    `json:"held_by_admin,omitzero"`
 	Queue         string  `json:"queue,omitzero"`
 	Worker        string  `json:"worker,omitzero"` // whose booking it is
 }
@@ -276,7 +277,7 @@ func (r *request) change(*Scheduler) store.Change {
 		stored.Expiry = r.timer.At()
 	} else {
 		stored.Ask, stored.Claim, stored.ClaimPriority, stored.Stuck = r.ask.source, c.sequence, c.priority, millis(c.stuck)
-		stored.Held, stored.Queue = c.held, c.queue
+		stored.Held, stored.HeldByAdmin, stored.Queue = c.held, c.heldByAdmin, c.queue
 		for _, j := range c.jobs {
 			stored.Jobs = append(stored.Jobs, j.id)
 		}

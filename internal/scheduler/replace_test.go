@@ -19,7 +19,7 @@ func slurm(t *testing.T, lines ...string) *graph.Graph {
 }
 
 func (r *rig) queueTimes() (times string) {
-	for _, q := range r.View().Sharing().Queues {
+	for _, q := range r.View().Queues() {
 		times += fmt.Sprint(q.Name, "=", q.MaxTime, " ")
 	}
 	return times

@@ -240,6 +240,7 @@ func (s *Scheduler) followGraph(change planning.Change) {
 	if change.Lost {
 		s.machine.Accounts.Charge(j.id, j.owner, machine.Held(a))
 		s.countUse(j.owner)
+		s.quotaFreed(j.owner)
 		s.emit(Event{Kind: JobChanged, Job: j.id, Owner: j.owner, Cause: "some of " + cause})
 	}
 }

@@ -109,7 +109,7 @@ func (s *Scheduler) restoreRequest(id string, stored *requestJSON) *request {
 
 func (s *Scheduler) restoreTicket(r *request, stored *requestJSON, read bool) *ticket {
 	r.ticket = &ticket{sharers: []*request{r}, ask: r.ask, sequence: stored.Claim, order: stored.Claim, priority: stored.ClaimPriority,
-		held: stored.Held, queue: stored.Queue}
+		held: stored.Held, heldByAdmin: stored.HeldByAdmin, queue: stored.Queue}
 	if read {
 		s.offerToShare(r.ticket)
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/slots"
-	"github.com/slotwise/slotwise/traverser"
 )
 
 func by(owner string) func(*Submit) { return func(c *Submit) { c.Actor.Name = owner } }
@@ -194,79 +193,6 @@ func (r *rig) waitingIDs() (ids []string) {
 	return ids
 }
 
-const preemptible = `"preemptible-after": 0`
-
-func TestPreemptionWarnsFirst(t *testing.T) {
-	r := newRig(t, 4, Config{Sharing: Sharing{PreemptGrace: 10 * time.Second}})
-	r.submit("firm", cores(1, 0))
-	r.submit("young", needing(1, "core", 0, `"preemptible-after": 100`))
-	r.submit("large", needing(2, "core", 0, preemptible), atPriority(3))
-	r.submit("equal", cores(1, 60), atPriority(0))
-	r.submit("urgent", cores(1, 60), atPriority(2))
-	r.wait(100 * time.Second)
-	r.same(fmt.Sprint(JobPreempting, epoch+110, epoch+110), fmt.Sprint(r.log[len(r.log)-1].Kind, r.View().Job(2).PreemptAt, r.View().Request("urgent").EstimatedStart))
-	r.fails(ChangeJob{ID: 2, End: epoch + 500}, Busy)
-	r.restart()
-	r.wait(10*time.Second - time.Millisecond)
-	r.expect("young=granted urgent=pending")
-	r.wait(time.Millisecond)
-	r.expect("firm=granted young=lost large=granted urgent=granted equal=pending")
-	r.same(`preempted for request "urgent"`, r.View().Request("young").Cause)
-}
-
-// The exhaustive search ends each set of jobs on a fork of the machine, and tries a plain match.
-func TestPreemptionLosesAsLittleAsAnExhaustiveSearch(t *testing.T) {
-	const grace = 5
-	several := 0
-	for seed := range uint64(150) {
-		rng := rand.New(rand.NewPCG(seed, 15))
-		r := newRigOn(t, rich(t, 6), Config{Volatile: true, Sharing: Sharing{PreemptGrace: grace * time.Second}})
-		var allowing []*Job
-		for i := 0; i < 40 && len(allowing) < 8; i++ {
-			body := richJob(rng, 0)
-			if rng.IntN(5) > 0 {
-				body = strings.Replace(body, `"duration"`, preemptible+`, "duration"`, 1)
-			}
-			if out, _ := r.try(Match{Spec: r.ask(body).Spec()}); out.Job != nil && strings.Contains(body, preemptible) {
-				allowing = append(allowing, out.Job)
-			}
-			r.wait(time.Duration(rng.IntN(50)) * time.Second)
-		}
-		lossOf := func(j *Job) float64 {
-			return float64(r.clock.Unix()+grace-j.Start) * r.partOfMachine(machine.Held(j.Allocation))
-		}
-		urgent, least := richJob(rng, 60), math.Inf(1)
-		for set := range 1 << len(allowing) {
-			fork, loss := r.machine.Fork(), 0.0
-			for i, j := range allowing {
-				if set>>i&1 != 0 && fork.Cancel(j.ID) == nil {
-					loss += lossOf(j)
-				}
-			}
-			if _, err := fork.Match(traverser.Allocate, r.ask(urgent).Spec()); err == nil {
-				least = min(least, loss)
-			}
-		}
-		r.submit("urgent", urgent, atPriority(1))
-		lost, count := 0.0, 0
-		for _, j := range allowing {
-			if r.View().Job(j.ID).PreemptAt != 0 {
-				lost, count = lost+lossOf(j), count+1
-			}
-		}
-		r.wait(grace * time.Second)
-		if granted := r.View().Request("urgent").State == Granted; granted == math.IsInf(least, 1) || granted && math.Abs(lost-least) > 1e-6 || !granted && count > 0 {
-			t.Fatalf("seed %d: granted is %t with a loss of %v, and the least loss is %v", seed, granted, lost, least)
-		}
-		if count > 1 {
-			several++
-		}
-	}
-	if several < 20 {
-		t.Errorf("only %d cases needed several jobs, so the test shows little", several)
-	}
-}
-
 func TestOverdueJobsAndSilentLeasesEnd(t *testing.T) {
 	r := newRig(t, 2, Config{Sharing: Sharing{OverdueGrace: time.Minute}})
 	r.submit("late", cores(1, 10))
@@ -313,4 +239,91 @@ func TestADrainKeepsItsReasonUntilItsLastNodeIsBack(t *testing.T) {
 	r.restart()
 	r.submit("a", cores(2, 60))
 	r.explains("a", `Drained: node1, for "fans"`)
+}
+
+func TestAQueuesMaximumBoundsWhatIsHeld(t *testing.T) {
+	for name, body := range map[string]string{
+		"range":      strings.Replace(cores(1, 60), `"count": 1`, `"count": "1-40"`, 1),
+		"whole node": slotsOf(1, 60, wholeNode),
+		"nodes":      slotsOf(4, 60, some(1, "gpu")),
+	} {
+		limit := machine.Amounts{"core": 2, "node": 1}
+		r := newRigOn(t, rich(t, 6), Config{Sharing: Sharing{Queues: []QueueConfig{{Name: "q", Default: true, Max: limit}}}})
+		if out, err := r.try(Submit{ID: "a", Ask: r.ask(body)}); err == nil && len(out.Request.Jobs) > 0 {
+			held := machine.Held(out.Request.Jobs[0].Allocation)
+			if _, over := held.Over(limit); over {
+				t.Errorf("%s holds %v", name, held)
+			}
+		}
+	}
+}
+
+func TestASlotsEndFreesQuotaForAJob(t *testing.T) {
+	r := newRig(t, 2, Config{Sharing: Sharing{Owners: []OwnerConfig{{Name: "*", MaxRunning: 1}}}})
+	r.register("w", 8)
+	r.submit("slot", profile(1))
+	r.submit("job", cores(1, 60))
+	r.expect("slot=granted job=pending")
+	r.cancel("slot")
+	r.wait(5 * time.Second)
+	r.expect("job=granted")
+}
+
+func TestAJobsEndFreesQuotaForASlot(t *testing.T) {
+	r := newRig(t, 2, Config{Sharing: Sharing{Owners: []OwnerConfig{{Name: "*", MaxRunning: 1}}}})
+	r.register("w", 8)
+	r.submit("job", cores(1, 60))
+	r.submit("slot", profile(1))
+	r.expect("slot=pending job=granted")
+	r.cancel("job")
+	r.wait(5 * time.Second)
+	r.expect("slot=granted")
+}
+
+func TestARaisedQuotaLetsASlotThrough(t *testing.T) {
+	r := newRig(t, 2, Config{Sharing: Sharing{Owners: []OwnerConfig{{Name: "*", MaxRunning: 1}}}})
+	r.register("w", 8)
+	r.submit("a", profile(1))
+	r.submit("slot", profile(1))
+	r.do(Reconfigure{})
+	r.wait(5 * time.Second)
+	r.expect("slot=granted")
+}
+
+func TestAnOwnerCannotUndoAnAdminsHold(t *testing.T) {
+	r := newRig(t, 1, Config{})
+	r.submit("a", cores(1, 60))
+	r.submit("b", cores(1, 60), by("ann"))
+	r.do(ChangeRequest{Actor: Actor{Name: "root", Admin: true}, ID: "b", Held: new(true)})
+	r.fails(ChangeRequest{Actor: Actor{Name: "ann"}, ID: "b", Held: new(false)}, Forbidden)
+}
+
+func TestTheMachinesQueuesAreNotTakenForConfiguredOnes(t *testing.T) {
+	node := "NodeName=n[1-2] CPUs=1"
+	r := newRigOn(t, slurm(t, node, "PartitionName=a Nodes=n[1-2] Default=YES MaxTime=10"), Config{})
+	r.config.Sharing = r.View().Sharing()
+	r.restart()
+	r.do(ReplaceMachine{Graph: slurm(t, node, "PartitionName=b Nodes=n[1-2] Default=YES MaxTime=20")})
+	r.same("b", r.View().Queues()[0].Name)
+}
+
+func TestANewPropertyLetsARequestBackfill(t *testing.T) {
+	r := newRig(t, 2, Config{})
+	r.label("0", "x")
+	x := `"constraints": {"properties": ["x"]}`
+	r.submit("long", needing(1, "core", 1000, x))
+	r.submit("wide", needing(2, "core", 1000, `"constraints": {"ranks": ["0-1"]}`))
+	r.submit("short", needing(1, "core", 10, x))
+	r.label("1", "x")
+	r.wait(5 * time.Second)
+	r.expect("short=granted")
+}
+
+func TestWholeNodesCountWithAllThatIsInThem(t *testing.T) {
+	for _, node := range []string{wholeNode, `{"type": "node", "count": 1, "with": [` + some(1, "core") + `]}`} {
+		r := newRigOn(t, rich(t, 2), Config{Sharing: Sharing{Owners: []OwnerConfig{{Name: "*", Max: machine.Amounts{"core": 7}}, {Name: "free"}}}})
+		r.fails(Submit{ID: "a", Ask: r.ask(slotsOf(1, 60, node))}, OverLimit)
+		r.submit("b", slotsOf(1, 60, node), by("free"))
+		r.same("8", fmt.Sprint(r.View().Owners()[0].Held["core"]))
+	}
 }

@@ -32,6 +32,8 @@ type ticket struct {
 	order int64 // among equal priorities
 	rank  queue.Rank
 	held  bool // it is out of the queue until it is released
+	// heldByAdmin says that its owner cannot release it.
+	heldByAdmin bool
 }
 
 func (t *ticket) owner() string { return t.sharers[0].owner }
@@ -188,6 +190,7 @@ func (c ChangeRequest) apply(s *Scheduler, out *Outcome) error {
 	s.queue.Remove(t.sequence)
 	if c.Held != nil {
 		t.held = *c.Held
+		t.heldByAdmin = t.held && (t.heldByAdmin || c.Actor.Admin && c.Actor.Name != r.owner)
 	}
 	if c.Priority != nil {
 		t.priority = *c.Priority
@@ -214,6 +217,8 @@ func (c ChangeRequest) check(s *Scheduler, r *request) error {
 		return failf(Invalid, `give "held", or a priority`)
 	case r.state != Pending:
 		return failf(Invalid, "request %q is %s; only one that waits can be changed", c.ID, r.state)
+	case c.Held != nil && !*c.Held && r.ticket.heldByAdmin && !c.Actor.Admin:
+		return failf(Forbidden, "request %q was held by an admin; only an admin can release it", c.ID)
 	case c.Priority == nil:
 		return nil
 	}

@@ -13,11 +13,12 @@ import (
 // View is the jobs, requests, workers and dataflows at one moment. It never changes, so it can be read
 // while the scheduler goes on. Its trees are copied on write, so a new one costs what has changed.
 type View struct {
-	now       time.Time
-	lastEvent int64
-	stats     Stats
-	outlook   queue.Outlook
-	sharing   Sharing
+	now         time.Time
+	lastEvent   int64
+	stats       Stats
+	outlook     queue.Outlook
+	sharing     Sharing
+	listsQueues bool
 
 	jobs      *btree.Map[int64, *Job]
 	requests  *btree.Map[string, *Request]
@@ -44,7 +45,7 @@ func newView() View {
 // publish makes a view of the draft.
 func (s *Scheduler) publish() {
 	d := &s.draft
-	s.view = &View{now: s.now, lastEvent: s.counters.Event, outlook: s.queue.Outlook(), sharing: s.config.Sharing,
+	s.view = &View{now: s.now, lastEvent: s.counters.Event, outlook: s.queue.Outlook(), sharing: s.config.Sharing, listsQueues: s.listsQueues,
 		stats: Stats{Jobs: len(s.jobs), Waiting: s.waiting, Workers: s.fleet.Size(), Matches: s.machine.Searches, Steps: s.queue.Steps()},
 		jobs:  d.jobs.Copy(), requests: d.requests.Copy(), waiting: d.waiting.Copy(),
 		workers: d.workers.Copy(), workerIDs: d.workerIDs.Copy(), dataflows: d.dataflows.Copy(),
@@ -68,7 +69,13 @@ func (v *View) Now() time.Time { return v.now }
 func (v *View) LastEvent() int64 { return v.lastEvent }
 
 // Sharing returns the settings that are in force.
-func (v *View) Sharing() Sharing { return v.sharing }
+func (v *View) Sharing() Sharing {
+	configured := v.sharing
+	if !v.listsQueues {
+		configured.Queues = nil // they are the machine's
+	}
+	return configured
+}
 
 // Queue is a named queue, and how many requests wait in it that are not held.
 type Queue struct {

@@ -48,7 +48,7 @@ func (s *Service) tick() {
 
 // tickAt lets time pass. It reports whether that changed anything, and returns the batch that has it.
 func (s *Service) tickAt(now func(*scheduler.Scheduler) time.Time) (b *batch, changed bool) {
-	b, err := s.takeTurn(s.life, func(state *scheduler.Scheduler) scheduler.Effects {
+	b, err := s.takeTurn(s.life, false, func(state *scheduler.Scheduler) scheduler.Effects {
 		_, _, effects := state.ApplyAll(now(state))
 		changed = len(effects.Changes) > 0
 		return effects

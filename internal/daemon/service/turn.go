@@ -61,7 +61,7 @@ func (s *Service) Read(ctx context.Context, look func(*scheduler.Scheduler)) err
 
 // inTurn runs a step on the scheduler, and returns once its effects, and all before them, are stored.
 func (s *Service) inTurn(ctx context.Context, step func(*scheduler.Scheduler) scheduler.Effects) error {
-	seen, err := s.takeTurn(ctx, step)
+	seen, err := s.takeTurn(ctx, true, step)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Service) inTurn(ctx context.Context, step func(*scheduler.Scheduler) sc
 }
 
 // takeTurn returns the batch to wait for, or nil.
-func (s *Service) takeTurn(ctx context.Context, step func(*scheduler.Scheduler) scheduler.Effects) (*batch, error) {
+func (s *Service) takeTurn(ctx context.Context, answers bool, step func(*scheduler.Scheduler) scheduler.Effects) (*batch, error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -101,6 +101,9 @@ func (s *Service) takeTurn(ctx context.Context, step func(*scheduler.Scheduler) 
 	}
 	s.record(effects, state.View())
 	s.setAlarm()
+	if !answers { // so it needs no proof that this service still leads
+		return cmp.Or(s.open, s.syncing), nil
+	}
 	return s.barrier(), nil
 }
 

@@ -81,6 +81,13 @@ const (
 
 func (f *Fleet) owe(s scope) { f.owed = max(f.owed, s) }
 
+// Reconsider has the requests tried again that a quota has held back.
+func (f *Fleet) Reconsider() {
+	if f.line.Len() > 0 {
+		f.owe(front)
+	}
+}
+
 // New returns a fleet with no workers, for a config that is complete. Its first round starts the minimum of workers.
 func New(host Host, config Config, timers *timer.Set) *Fleet {
 	line := btree.NewBTreeGOptions(func(a, b *Request) bool { return inLineOrder(a, b) < 0 }, btree.Options{NoLocks: true})

@@ -39,7 +39,7 @@ func (a Amounts) Over(limits Amounts) (typ string, over bool) {
 
 // Held returns what a job counts for. A node counts for each job that has any of it.
 func Held(a *traverser.Allocation) Amounts {
-	held := Amounts(a.Totals())
+	held := Amounts(a.Footprint())
 	delete(held, nodeType)
 	for range a.Nodes() {
 		held[nodeType]++
@@ -103,11 +103,11 @@ func (a *Accounts) Check(owner string, more Amounts, jobs int) error {
 	var worst *overQuota
 	for typ, limit := range quota.Amounts {
 		if more[typ] > 0 && has.Held[typ]+more[typ] > limit && (worst == nil || typ < worst.what) {
-			worst = &overQuota{owner, typ, has.Held[typ], more[typ], limit}
+			worst = &overQuota{owner, typ, has.Held[typ], more[typ], limit, false}
 		}
 	}
 	if quota.Jobs > 0 && jobs > 0 && has.Jobs+jobs > quota.Jobs {
-		worst = &overQuota{owner, "job", int64(has.Jobs), int64(jobs), int64(quota.Jobs)}
+		worst = &overQuota{owner, "job", int64(has.Jobs), int64(jobs), int64(quota.Jobs), false}
 	}
 	if worst == nil {
 		return nil
@@ -119,11 +119,15 @@ func (a *Accounts) Check(owner string, more Amounts, jobs int) error {
 type overQuota struct {
 	owner, what      string
 	has, more, limit int64
+	ofQueue          bool // the limit is a queue's, for one request
 }
 
 func (*overQuota) Unwrap() error { return ErrOverQuota }
 
 func (e *overQuota) Error() string {
+	if e.ofQueue {
+		return fmt.Sprintf("its queue allows a job %d of %q, and where this one fits it would hold %d", e.limit, e.what, e.more)
+	}
 	return fmt.Sprintf("the quota of owner %q for %q is %d; it holds %d, and this needs %d more", e.owner, e.what, e.limit, e.has, e.more)
 }
 

@@ -87,10 +87,15 @@ func (m *Machine) withinQuota(n *Need, place func(*Need) (*Placement, error)) (*
 	if err != nil {
 		return nil, err
 	}
-	if !m.Accounts.Limited(n.Owner) {
+	if !m.Accounts.Limited(n.Owner) && len(n.most) == 0 {
 		return p, nil
 	}
-	if err = m.Accounts.Check(n.Owner, p.totals(), len(n.Members)); err == nil {
+	totals := p.totals()
+	err = m.Accounts.Check(n.Owner, totals, len(n.Members))
+	if typ, over := totals.Over(n.most); over {
+		err = &overQuota{what: typ, more: totals[typ], limit: n.most[typ], ofQueue: true}
+	}
+	if err == nil {
 		return p, nil
 	} else if n.minimal == nil {
 		return nil, err

@@ -19,8 +19,10 @@ type Need struct {
 	// Least is what it holds at the least, by its own words. Whole nodes bring more.
 	Least Amounts
 
-	alone    []part // each member by itself
-	merged   []part // the same, with as many members in one jobspec as can be
+	most     Amounts // that its queue allows one request
+	whole    int64   // how many whole nodes it holds at the least
+	alone    []part  // each member by itself
+	merged   []part  // the same, with as many members in one jobspec as can be
 	distinct []*jobspec.Jobspec
 	minimal  *Need // with its ranges at their minimums; nil if it has none
 }
@@ -40,8 +42,8 @@ type part struct {
 }
 
 // NewNeed needs at least one member.
-func NewNeed(owner string, members []Member) *Need {
-	n := &Need{Owner: owner, Members: members, Duration: Horizon, Least: Amounts{}}
+func NewNeed(owner string, members []Member, most Amounts) *Need {
+	n := &Need{Owner: owner, Members: members, Duration: Horizon, Least: Amounts{}, most: most}
 	var key []byte
 	least, ranged := map[*jobspec.Jobspec]Amounts{}, false
 	for i, m := range members {
@@ -58,12 +60,13 @@ func NewNeed(owner string, members []Member) *Need {
 			key = binary.AppendVarint(key, m.Duration)
 		}
 	}
-	n.Key = string(key)
+	n.Key, n.whole = string(key), n.Least[wholeNodes]
+	delete(n.Least, wholeNodes)
 	if len(members) > 1 {
 		n.merged = merge(n.alone)
 	}
 	if ranged {
-		n.minimal = NewNeed(owner, atMinimums(members))
+		n.minimal = NewNeed(owner, atMinimums(members), most)
 	}
 	return n
 }
@@ -98,6 +101,21 @@ func withMinimums(list []jobspec.Resource) []jobspec.Resource {
 	return list
 }
 
+// Least returns what a need holds in any case of the types that have limits, with what its whole nodes bring.
+func (m *Machine) Least(n *Need, limits Amounts) Amounts {
+	least := Amounts{}
+	for typ := range limits {
+		if n.whole > 0 {
+			least.Add(Amounts{typ: m.LeastInNode(typ)}, n.whole)
+		}
+		least[typ] = max(least[typ], n.Least[typ])
+	}
+	return least
+}
+
+// wholeNodes is the key under which leastOf counts those. No type has this name.
+const wholeNodes = ""
+
 // leastOf returns what a list of requests holds in any case. It leaves out amounts that have a unit,
 // which only the machine can convert.
 func leastOf(list []jobspec.Resource, held bool) Amounts {
@@ -110,6 +128,9 @@ func leastOf(list []jobspec.Resource, held bool) Amounts {
 		own.Add(leastOf(r.With, held || holds || slot), r.Count.Min())
 		if !slot && r.Unit == "" && (holds || r.Type == nodeType && !held) {
 			own[r.Type] = r.Count.Min()
+		}
+		if r.Type == nodeType && holds {
+			own[wholeNodes] = r.Count.Min()
 		}
 		if r.Type != jobspec.OrSlot && r.Type != jobspec.XorSlot {
 			sum.Add(own, 1)

@@ -49,7 +49,7 @@ type Request struct {
 	Need *machine.Need
 }
 
-// Rank is a place in the order. The lower goes first, and of equal ones the lower id.
+// Rank is a place in the order. The lower goes first, and of equal ones the lower id. Its first number stands for priority.
 type Rank [2]int64
 
 // Config is fixed for the life of a queue.
@@ -318,15 +318,16 @@ func (q *Queue) Ahead(id int64) iter.Seq[*Request] {
 	}
 }
 
-// Heads returns, in order, the first request of each line that its owner's quota does not hold back.
+// Heads returns, in order, the first request of each line that the end of some jobs could let start.
 func (q *Queue) Heads() (heads []*Request) {
 	firsts := inOrder()
 	for _, l := range q.lines {
 		l.active.Scan(func(e *entry) bool {
-			if e.verdict != overQuota {
+			passed := e.verdict == overQuota || e.verdict == blocked && e.reservation == nil && l.Policy.Backfill
+			if !passed {
 				firsts.Set(e)
 			}
-			return e.verdict == overQuota
+			return passed
 		})
 	}
 	for _, e := range firsts.Items() {

@@ -189,21 +189,39 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 	return false
 }
 
-// placeBeforeOthers returns the soonest placement of an entry that cannot start now. Those behind it in its line
+// placeBeforeOthers returns the soonest placement of an entry that cannot start now. Those that yield to it
 // lose their reservations, unless it has been found blocked before and would be even without them.
 func (q *Queue) placeBeforeOthers(e *entry) (*machine.Placement, error) {
-	gone, earliest := q.ignoredBy(e, false), q.machine.Now()+1
-	q.reserved.Scan(func(other *entry) bool {
-		if other.line == e.line && e.before(other.place) {
-			gone, earliest = append(gone, other.reservation.IDs...), 0
-		}
-		return true
-	})
-	p, err := q.machine.Place(e.Need, earliest, machine.Far-1, gone)
-	if (p != nil || e.verdict != blocked) && q.dropBehind(e.line, e.place) {
-		return q.place(e, machine.Far-1, q.ignoredBy(e, false))
+	yielding, earliest := q.yieldingTo(e), q.machine.Now()+1
+	if len(yielding) > 0 {
+		earliest = 0
 	}
-	return p, err
+	p, err := q.machine.Place(e.Need, earliest, machine.Far-1, q.NotInTheWay(e.ID))
+	if p == nil && e.verdict == blocked || len(yielding) == 0 {
+		return p, err
+	}
+	for _, other := range yielding {
+		q.drop(other)
+	}
+	return q.place(e, machine.Far-1, q.ignoredBy(e, false))
+}
+
+// yieldingTo returns the entries whose reservations give way to one: those behind it in its line, and those of a lower priority.
+func (q *Queue) yieldingTo(e *entry) []*entry {
+	return slices.DeleteFunc(append(q.reserved.Items(), q.earmarked()...), func(other *entry) bool {
+		return !e.before(other.place) || other.line != e.line && (other.rank[0] == e.rank[0] || other.reservation.Earmark)
+	})
+}
+
+// NotInTheWay returns the ids of the reservations that a request need not respect.
+func (q *Queue) NotInTheWay(id int64) []int64 {
+	gone := q.ignoredBy(q.entries[id], false)
+	for _, other := range q.yieldingTo(q.entries[id]) {
+		if !other.reservation.Earmark { // which is ignored anyway
+			gone = append(gone, other.reservation.IDs...)
+		}
+	}
+	return gone
 }
 
 // settle keeps a placement for an entry, or notes why it has none.
@@ -257,18 +275,16 @@ func (q *Queue) listReservation(e *entry) {
 	}
 }
 
-// dropBehind ends the reservations that come after a place in a line, and reports whether there were any.
-func (q *Queue) dropBehind(l *line, p place) (dropped bool) {
+// dropBehind ends the reservations that come after a place in a line.
+func (q *Queue) dropBehind(l *line, p place) {
 	if after(l.entries, p) == nil {
-		return false
+		return
 	}
 	for _, e := range append(q.reserved.Items(), q.earmarked()...) {
 		if e.line == l && p.before(e.place) {
 			q.drop(e)
-			dropped = true
 		}
 	}
-	return dropped
 }
 
 func (q *Queue) drop(e *entry) {
