@@ -77,7 +77,7 @@ else
 	$(SHARED)/conformance/run bin/resource-query $(addprefix --except ,$(EXCEPTIONS))
 	$(SHARED)/cases/run bin/resource-query
 	$(SHARED)/cases/run bin/resource-query $(SHARED)/scenarios/cases/*
-	$(SHARED)/scenarios/run bin/slotwise queueing formats
+	$(SHARED)/scenarios/run bin/slotwise queueing formats workers sharing
 endif
 
 # Holds the checkout to its releases: their API, flags, stores and clients. It needs the git history.
