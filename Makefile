@@ -67,7 +67,7 @@ qos: build
 FLINK_LIB ?= $(if $(FLINK_HOME),$(FLINK_HOME)/lib)
 RECORD ?= false
 flink:
-	@[ -n "$(wildcard $(FLINK_LIB)/flink-dist*.jar)" ] || { echo "Set FLINK_LIB to the folder of Flink's jars; see docs/flink.md." >&2; exit 1; }
+	@[ -n "$(wildcard $(FLINK_LIB)/flink-dist*.jar)" ] || { echo "Set FLINK_LIB to the folder of Flink's jars; see t/README.md." >&2; exit 1; }
 	$(GO) test -count=1 -timeout=20m -v -run='^TestRealFlink$$' ./t/flink -flink='$(abspath $(FLINK_LIB))' -record=$(RECORD)
 
 conformance: build
@@ -93,7 +93,8 @@ bench: build
 
 golden: build
 	GO='$(GO)' UPDATE_GOLDEN=1 sh t/run.sh
-	@echo "Read the changes before you commit them: git diff t/golden"
+	UPDATE_GOLDEN=1 $(GO) test -count=1 -run=ManualListsEvery ./internal/daemon/config ./internal/repl
+	@echo "Read the changes before you commit them: git diff t/golden docs"
 
 clean:
 	rm -rf bin t/trash

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/slotwise/slotwise/internal/testutil/manualtest"
 )
 
 var (
@@ -71,15 +73,19 @@ func TestGapsStandForWholeLines(t *testing.T) {
 }
 
 func TestManualListsEveryFlagAndCommand(t *testing.T) {
-	manual := readText(t, "../../docs/repl.md")
+	const page = "../../docs/repl.md"
+	var rows [][]string
 	for _, o := range options() {
-		if !strings.Contains(manual, "`--"+o.long+"`") {
-			t.Errorf("docs/repl.md lacks --%s", o.long)
+		flag := "`" + strings.TrimSuffix("--"+o.long+"="+o.value, "=") + "`"
+		if o.short != "" {
+			flag = "`-" + o.short + "`, " + flag
 		}
+		rows = append(rows, []string{flag, o.about})
 	}
+	manualtest.Table(t, page, []string{"Flag", "Meaning"}, rows)
+	rows = nil
 	for _, c := range commands {
-		if !strings.Contains(manual, "| `"+c.name) || !strings.Contains(manual, "| `"+c.short+"` |") {
-			t.Errorf("docs/repl.md lacks %s (%s)", c.name, c.short)
-		}
+		rows = append(rows, []string{"`" + c.usage() + "`", "`" + c.short + "`", c.about})
 	}
+	manualtest.Table(t, page, []string{"Command", "Short", "Does"}, rows)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/slotwise/slotwise/internal/httpapi/server"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/testutil/graphtest"
+	"github.com/slotwise/slotwise/internal/testutil/manualtest"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/traverser"
 )
@@ -212,13 +213,23 @@ func TestSample(t *testing.T) {
 }
 
 func TestTheManualListsEverySetting(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/operations.md")
+	const page = "../../../docs/operations.md"
+	manual, err := os.ReadFile(page)
 	if err != nil {
 		t.Fatal(err)
 	}
+	var rows [][]string
 	for _, s := range new(Config).settings() {
-		if row := "| `" + s.key() + "` | " + s.initial; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/operations.md has no row that starts %q", row)
+		key := "`" + s.key() + "`"
+		if s.parse != nil {
+			rows = append(rows, []string{key, s.initial, s.usage})
+			continue
+		}
+		_, fileOnly, _ := strings.Cut(string(manual), "Only the file can hold")
+		fileOnly, _, _ = strings.Cut(fileOnly, "\n")
+		if !strings.Contains(fileOnly, key) {
+			t.Errorf("docs/operations.md does not say that only the file can hold %s", key)
 		}
 	}
+	manualtest.Table(t, page, []string{"Key", "Default", "Meaning"}, rows)
 }
