@@ -21,7 +21,7 @@ type Options struct {
 	// Matching says how jobspecs are matched; nil means the default policy under [traverser.Full].
 	// Its Horizon is ignored.
 	Matching *traverser.Options
-	// Queue is the queue policy for jobspecs: "fcfs", "easy" or "conservative". Empty means "easy".
+	// Queue is the queue policy for jobspecs: "fcfs", "easy", "hybrid" or "conservative". Empty means "easy".
 	Queue string
 	// Strategy places profiles on workers; nil means first fit. It is called under the scheduler's
 	// lock, so it must not call the provider.

@@ -36,6 +36,8 @@ var byCode = map[string]error{
 	"duplicate_id":            ErrDuplicateID,
 	"group_mismatch":          ErrGroupMismatch,
 	"forbidden":               ErrDenied,
+	"over_limit":              ErrDenied,
+	"over_quota":              ErrNoResources,
 	"queue_full":              ErrUnavailable,
 }
 
