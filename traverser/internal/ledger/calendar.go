@@ -14,6 +14,7 @@ type calendar struct {
 	// They answer for most nodes without a look at the steps.
 	room, idle gaps
 	state      calendarState
+	excused    bool    // the lone reservation that is taken to be gone is among its steps
 	steps      []int64 // rows of stepHead and then the amount held of each column, by ascending time
 }
 
@@ -65,7 +66,7 @@ func (l *Ledger) outdate(c layout.ID) {
 	}
 }
 
-func (l *Ledger) calendarOf(c layout.ID) *calendar {
+func (l *Ledger) makeCalendars() {
 	if l.calendars == nil {
 		l.calendars = make([]calendar, l.layout.Upper)
 		for c := range l.calendars {
@@ -74,6 +75,10 @@ func (l *Ledger) calendarOf(c layout.ID) *calendar {
 			}
 		}
 	}
+}
+
+func (l *Ledger) calendarOf(c layout.ID) *calendar {
+	l.makeCalendars()
 	k := &l.calendars[c]
 	if k.state == outdated {
 		l.builder.build(l, c, k)
@@ -84,10 +89,10 @@ func (l *Ledger) calendarOf(c layout.ID) *calendar {
 // Openers calls visit with each node that may have room at some time from one up to latest, and the first such time.
 // It stops if visit returns false. The layout must have no joins, and no node within another.
 func (l *Ledger) Openers(room Room, from, latest int64, visit func(node layout.ID, at int64) bool) {
-	l.calendarOf(layout.Top)
+	l.makeCalendars()
 	for c := range l.calendars {
 		k := &l.calendars[c]
-		if k.state == noNode || k.state == current && k.gapsFor(room).soonest(room.Duration) > latest {
+		if k.state == noNode || k.state == current && !k.excused && k.gapsFor(room).soonest(room.Duration) > latest {
 			continue
 		}
 		if at := l.Opening(layout.ID(c), room, from); at <= latest && !visit(layout.ID(c), at) {
@@ -111,7 +116,10 @@ func (l *Ledger) Opening(node layout.ID, room Room, from int64) int64 {
 			return Never
 		}
 	}
-	at := max(from, k.gapsFor(room).soonest(room.Duration))
+	at, excused := max(from, k.gapsFor(room).soonest(room.Duration)), Window{}
+	if k.excused {
+		at, excused = from, l.gone.bookings[0].Window
+	}
 	if at >= k.idle.last {
 		return at
 	}
@@ -121,7 +129,7 @@ func (l *Ledger) Opening(node layout.ID, room Room, from int64) int64 {
 		for _, need := range room.Needs {
 			short = short || totals[need.Column]-steps[stepHead+need.Column] < need.Amount
 		}
-		if short {
+		if short && (steps[stepTime] < excused.Start || steps[stepTime] >= excused.End) {
 			at = max(at, steps[width+stepTime])
 		}
 	}
@@ -161,7 +169,7 @@ func (b *calendarBuilder) build(l *Ledger, node layout.ID, k *calendar) {
 		holds := l.accounts[l.cells[c].account].holds
 		for i := range holds {
 			// What two bookings share would be counted twice.
-			if h := &holds[i]; !l.gone.has(h.id) && (c == node || !h.owner.overlaps()) {
+			if h := &holds[i]; (l.gone.lone() || !l.gone.has(h.id)) && (c == node || !h.owner.overlaps()) {
 				share := Share{h.mask, h.part, c, h.whole}
 				b.edges = append(b.edges, edge{h.Start, share, 1}, edge{h.End, share, -1})
 			}
