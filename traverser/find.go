@@ -71,7 +71,8 @@ func (t *Traverser) Find(expression string) (*Allocation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.anyName, err = hostlist.Parse(strings.Join(f.names, ",")); err != nil {
+	f.anyName, err = hostlist.Parse(strings.Join(f.names, ","))
+	if err != nil {
 		return nil, err
 	}
 	for state := range f.byState {

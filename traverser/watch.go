@@ -25,7 +25,8 @@ func (w *watch) MayFit(duration int64) bool {
 	if w.plan == nil || !t.isCurrent(w.plan) {
 		w.seen = 0
 		var err error
-		if w.plan, err = t.planFor(w.spec, t.options.Rules); err != nil {
+		w.plan, err = t.planFor(w.spec, t.options.Rules)
+		if err != nil {
 			return false
 		}
 	}

@@ -36,13 +36,16 @@ func (s *Session) Resources(ctx context.Context, where string) error {
 	}
 	var c census
 	var err error
-	if c.Nodes, err = s.nodeGroups(ctx); err != nil {
+	c.Nodes, err = s.nodeGroups(ctx)
+	if err != nil {
 		return err
 	}
-	if c.Types, err = s.usage(ctx); err != nil {
+	c.Types, err = s.usage(ctx)
+	if err != nil {
 		return err
 	}
-	if c.Workers, err = s.client.Workers(ctx); err != nil {
+	c.Workers, err = s.client.Workers(ctx)
+	if err != nil {
 		return err
 	}
 	if s.json {

@@ -142,7 +142,8 @@ func (s *simplex) entering(row int, target float64) int {
 	gap = math.Abs(gap)
 	for i, m := range s.movers {
 		v := s.free[m.column]
-		if gap -= math.Abs(s.table[row][m.column] * (s.high[v] - s.low[v])); gap > tolerance(target) {
+		gap -= math.Abs(s.table[row][m.column] * (s.high[v] - s.low[v]))
+		if gap > tolerance(target) {
 			continue
 		}
 		for _, cheaper := range s.movers[:i] {

@@ -99,7 +99,8 @@ func statusOf(r *scheduler.Request) (status, error) {
 		if job.Slot != nil {
 			continue
 		}
-		if documents[i], err = writer.Append(nil, job.Resources()); err != nil {
+		documents[i], err = writer.Append(nil, job.Resources())
+		if err != nil {
 			return status{}, err
 		}
 	}

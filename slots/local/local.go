@@ -54,7 +54,8 @@ func New(g *graph.Graph, options Options) (*Provider, error) {
 	}
 	var err error
 	if g == nil {
-		if g, err = emptyMachine(); err != nil {
+		g, err = emptyMachine()
+		if err != nil {
 			return nil, err
 		}
 	}

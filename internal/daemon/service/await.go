@@ -68,7 +68,8 @@ func (s *Service) joinWatch(requestID string) *watch {
 func (s *Service) leaveWatch(requestID string, w *watch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.waiters--; w.waiters == 0 && s.watches[requestID] == w {
+	w.waiters--
+	if w.waiters == 0 && s.watches[requestID] == w {
 		delete(s.watches, requestID)
 	}
 }

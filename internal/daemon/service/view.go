@@ -61,7 +61,8 @@ func (s *Service) look(ctx context.Context, locked func(*scheduler.View)) (*sche
 func (s *Service) beat(ctx context.Context, beat scheduler.Beat) (out scheduler.Outcome, refused error) {
 	now := s.options.Clock.Now()
 	_, err := s.look(ctx, func(view *scheduler.View) {
-		if out, refused = beat.Answer(view); refused != nil {
+		out, refused = beat.Answer(view)
+		if refused != nil {
 			return
 		}
 		if s.heard == nil {

@@ -51,7 +51,8 @@ func Refused(code, detail string) error {
 
 // Because returns an error of some kind with a detail, which may name the kind already.
 func Because(kind error, detail string) error {
-	if detail = strings.TrimPrefix(detail, kind.Error()+": "); detail == "" || detail == kind.Error() {
+	detail = strings.TrimPrefix(detail, kind.Error()+": ")
+	if detail == "" || detail == kind.Error() {
 		return kind
 	}
 	return fmt.Errorf("%w: %s", kind, detail)

@@ -145,7 +145,8 @@ func (t *Tracker[G]) accept(f *Future[G], status Status[G], err error) {
 		return
 	}
 	f.accepted = true
-	if t.advance(f, status); f.heard > f.stage {
+	t.advance(f, status)
+	if f.heard > f.stage {
 		t.readAgain(f.id)
 	}
 	if !t.watching && f.stage != ended {
@@ -169,7 +170,8 @@ func (t *Tracker[G]) advance(f *Future[G], status Status[G]) {
 }
 
 func (t *Tracker[G]) dropEnded(id string) {
-	if t.live[id] = slices.DeleteFunc(t.live[id], func(f *Future[G]) bool { return f.stage == ended }); len(t.live[id]) == 0 {
+	t.live[id] = slices.DeleteFunc(t.live[id], func(f *Future[G]) bool { return f.stage == ended })
+	if len(t.live[id]) == 0 {
 		delete(t.live, id)
 	}
 }
@@ -219,7 +221,8 @@ func (t *Tracker[G]) watch() {
 	err := t.backend.Watch(t.life, t.entered, t.resumed)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.watching = false; t.life.Err() != nil {
+	t.watching = false
+	if t.life.Err() != nil {
 		return
 	}
 	// Nobody would hear of these again.
@@ -260,7 +263,8 @@ func (t *Tracker[G]) hear(id string, reached stage) {
 }
 
 func (t *Tracker[G]) readAgain(id string) {
-	if t.stale = append(t.stale, id); t.readers < maxReads {
+	t.stale = append(t.stale, id)
+	if t.readers < maxReads {
 		t.readers++
 		t.running.Go(t.readStale)
 	}

@@ -208,7 +208,8 @@ func (r *renderer) request(q *scheduler.Request, why api.Refusal, warnings []str
 		r.key("held")
 		r.raw("true")
 	}
-	if warnings = append(q.Warnings(), warnings...); q.State == scheduler.Pending && len(warnings) > 0 {
+	warnings = append(q.Warnings(), warnings...)
+	if q.State == scheduler.Pending && len(warnings) > 0 {
 		r.value("warnings", warnings)
 	}
 	r.textIfAny("explanation", why.Explanation)
