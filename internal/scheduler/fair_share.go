@@ -92,6 +92,9 @@ func (s *Scheduler) countUse(owner string) {
 	if u == nil {
 		u = &use{owner: owner, at: s.now}
 		s.shares.uses[owner] = u
+		// It changes everyone's part of the shares, so the next order is due at once.
+		s.shares.last = time.Time{}
+		s.timers.Stop(&s.shares.next)
 	}
 	u.amount, u.at = u.asOf(s.now, f.halfLife()), s.now
 	u.rate = s.partOfMachine(s.machine.Accounts.Of(owner).Held)

@@ -100,6 +100,7 @@ func TestTroubleShows(t *testing.T) {
 			b.see(".facts .flag", "1 draining")
 			b.see(".box-head:has(.flag)", "node70draining")
 			b.visit("map")
+			b.see(`[data-key^="down "]:last-child`, "node5000") // the rack's list has gone
 			b.click(`[data-key^="down "]:last-child a`)
 			b.see("h1 [aria-current]", "node5000")
 			b.see(`[data-key^="down "]`, "no boot")
