@@ -327,3 +327,11 @@ func TestWholeNodesCountWithAllThatIsInThem(t *testing.T) {
 		r.same("8", fmt.Sprint(r.View().Owners()[0].Held["core"]))
 	}
 }
+
+func TestARequestOverItsQuotaKeepsItsEstimate(t *testing.T) {
+	r := newRig(t, 2, Config{Sharing: Sharing{FairShare: &FairShare{}, Owners: []OwnerConfig{{Name: "*", MaxRunning: 1}}}})
+	r.submit("a", cores(1, 600))
+	r.submit("b", cores(1, 600), within(NoTimeout))
+	r.wait(3 * time.Minute)
+	r.same(fmt.Sprint(epoch+600), fmt.Sprint(r.View().Request("b").EstimatedStart))
+}

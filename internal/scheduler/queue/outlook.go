@@ -32,6 +32,8 @@ func (o *outlook) note(e *entry) {
 	s := standing{verdict: e.verdict}
 	if e.verdict == undecided {
 		s.start = e.reservation.Start
+	} else if was, _ := o.standings.Get(e.ID); e.verdict == overQuota && was.verdict == overQuota {
+		s.start = was.start // the forecast found it, and planning has learnt nothing new
 	}
 	o.standings.Set(e.ID, s)
 }
