@@ -146,10 +146,10 @@ func (s *Scheduler) explainDelay(e *Explanation, t *ticket, p *machine.Placement
 		}
 	}
 	if len(overdue) > 0 {
-		e.add("It waits for what is overdue: %s.", jobList(overdue))
+		e.add("It waits for what is overdue: %s.", s.jobList(overdue))
 	}
 	if len(endless) > 0 {
-		e.add("It waits for what has no end: %s.", jobList(endless))
+		e.add("It waits for what has no end: %s.", s.jobList(endless))
 	}
 	if e.EarliestStart >= 0 || len(endless) > 0 {
 		return
@@ -166,11 +166,19 @@ func (s *Scheduler) explainDelay(e *Explanation, t *ticket, p *machine.Placement
 	}
 }
 
-func jobList(ids []int64) string {
+// jobName adds a job's request to its number, as under Flux that is the only id that users know.
+func (s *Scheduler) jobName(id int64) string {
+	if j := s.jobs[id]; j != nil && j.request() != "" {
+		return fmt.Sprintf("job %d (request %q)", id, j.request())
+	}
+	return fmt.Sprint("job ", id)
+}
+
+func (s *Scheduler) jobList(ids []int64) string {
 	const shown = 3
 	var names []string
 	for _, id := range ids[:min(len(ids), shown)] {
-		names = append(names, fmt.Sprint("job ", id))
+		names = append(names, s.jobName(id))
 	}
 	if len(ids) > shown {
 		names = append(names, fmt.Sprintf("and %d more", len(ids)-shown))
@@ -190,5 +198,5 @@ func (s *Scheduler) holderOf(id int64) string {
 			return fmt.Sprintf("in a maintenance window (%s)", d.inWords())
 		}
 	}
-	return fmt.Sprintf("booked by job %d", id)
+	return "booked by " + s.jobName(id)
 }

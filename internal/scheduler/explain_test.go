@@ -28,6 +28,15 @@ func TestAnExplanationNamesTheQueueAndNoImaginaryTime(t *testing.T) {
 	}
 }
 
+func TestAnExplanationNamesAJobByItsRequestToo(t *testing.T) {
+	r := newRig(t, 2, Config{})
+	r.submit("f2Ab", cores(2, 0))
+	r.submit("waiting", cores(1, 10))
+	if words := r.ExplainRequest("waiting").String(); !strings.Contains(words, `has no end: job 1 (request "f2Ab").`) {
+		t.Errorf("the explanation is: %s", words)
+	}
+}
+
 func TestWhatWorkersLackIsExplained(t *testing.T) {
 	r := withWorkers(t, WorkerConfig{})
 	r.same("no worker is registered and unblocked", r.lack(profile(1)))
