@@ -49,8 +49,9 @@ type node struct {
 	// What a reload replaces.
 	certificate atomic.Pointer[tls.Certificate] // nil without TLS
 	hasTokens   bool
-	sharing     scheduler.Sharing // for the next service to be opened
-	sharingMu   sync.Mutex        // is held until that service leads, so that it misses no reload
+	sharing     scheduler.Sharing      // for the next service to be opened
+	sharingMu   sync.Mutex             // is held until that service leads, so that it misses no reload
+	fluxSharing chan scheduler.Sharing // for the bridge, which opens its services itself
 }
 
 // An InputError is the fault of a setting or a file that the user gave, and not of the store or the network.
@@ -62,7 +63,7 @@ func (e *InputError) Unwrap() error { return e.Err }
 // Run serves until ctx ends, and then lets the requests in progress finish. It logs to stderr, and
 // there prints "listening on URL" once it answers. SIGHUP makes it reload some settings.
 func Run(ctx context.Context, c *config.Config, stderr io.Writer) error {
-	n := &node{config: c, stderr: stderr, log: c.Logger(stderr)}
+	n := &node{config: c, stderr: stderr, log: c.Logger(stderr), fluxSharing: make(chan scheduler.Sharing, 1)}
 	hangUps := make(chan os.Signal, 1) // one that comes during the start waits here
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)

@@ -24,10 +24,8 @@ type reloadable struct {
 var reloadables = []reloadable{
 	{[]string{"tokens", "tokens_file", "tls_ca"}, (*node).prepareAccess},
 	{[]string{"tls_cert", "tls_key"}, (*node).prepareCertificate},
-	{sharingKeys, (*node).prepareSharing},
+	{[]string{"queues", "owners", "fair_share", "preempt_grace", "overdue_grace"}, (*node).prepareSharing},
 }
-
-var sharingKeys = []string{"queues", "owners", "fair_share", "preempt_grace", "overdue_grace"}
 
 // reloadOn reloads the settings at each signal, until ctx ends.
 func (n *node) reloadOn(ctx context.Context, signals <-chan os.Signal) {
@@ -52,9 +50,6 @@ func (n *node) reload() error {
 		return err
 	}
 	ignored := slices.DeleteFunc(n.config.ChangedKeys(next), func(key string) bool {
-		if n.config.Flux.On && slices.Contains(sharingKeys, key) {
-			return false
-		}
 		return slices.ContainsFunc(reloadables, func(r reloadable) bool { return slices.Contains(r.keys, key) })
 	})
 	if len(ignored) > 0 {

@@ -17,10 +17,10 @@ import (
 )
 
 func (n *node) prepareSharing(next *config.Config) (apply func(), err error) {
-	if n.config.Flux.On { // the bridge opens its services itself, with the instance's queues
-		return func() {}, nil
-	}
 	sharing := next.Scheduler.Sharing
+	if n.config.Flux.On {
+		return func() { n.shareInFlux(sharing) }, sharing.Check()
+	}
 	return func() {
 		n.sharingMu.Lock()
 		n.sharing = sharing

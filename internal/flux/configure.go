@@ -45,6 +45,12 @@ func (s *session) checkSettings(then func() error) {
 	})
 }
 
+// share puts reloaded settings in force, for later sessions too.
+func (s *session) share(sharing scheduler.Sharing) {
+	s.Service.Config.Sharing = sharing
+	s.do(scheduler.Reconfigure{Sharing: s.schedulerConfig().Sharing}, nil)
+}
+
 // schedulerConfig returns slotwise's own settings, with the site's for those that were not chosen.
 func (s *session) schedulerConfig() scheduler.Config {
 	c := s.Service.Config

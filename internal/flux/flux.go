@@ -4,7 +4,7 @@
 // running jobs from the broker, and opens a service in memory. From then on it turns the job
 // manager's requests into commands, and the scheduler's grants into R in the KVS and a response.
 // It keeps no order of its own among waiting jobs. Whatever goes wrong ends the session, and the
-// next one starts from nothing again.
+// next one starts from nothing again, but for the owners' past use.
 //
 //	session.go    the handshake, and the loop
 //	configure.go  the site's settings, as the scheduler's
@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/daemon/service"
+	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/jobspec"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	// Chosen says which parts of Service.Config stand, whatever the instance's configuration says.
 	Chosen  Chosen
 	Jobspec jobspec.Limits
+	// Reloaded brings new settings for Service.Config.Sharing, but for the queues, which are Flux's.
+	Reloaded <-chan scheduler.Sharing
 
 	// Online is called when a session starts to schedule, and Offline when there is none, with the cause.
 	Online  func(*service.Service)

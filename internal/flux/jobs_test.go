@@ -428,3 +428,35 @@ func TestOwnersLimitsApplyToFluxsUsers(t *testing.T) {
 		t.Errorf("denied with %q", note)
 	}
 }
+
+func TestReloadedLimitsApplyNowAndToLaterSessions(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	reloaded := make(chan scheduler.Sharing)
+	in.options.Reloaded = reloaded
+	in.options.Service.Config.Owners = []scheduler.OwnerConfig{{Name: "54321", MaxRunning: 1}}
+	in.start().run(1, spec(cores(1)))
+	in.submit(2, spec(cores(1)))
+	in.submit(3, spec(cores(1)))
+	in.waits(2, 3)
+	reloaded <- scheduler.Sharing{Owners: []scheduler.OwnerConfig{{Name: "54321", MaxRunning: 2}}}
+	in.runsOn(2, "")
+	in.HangUp()
+	in.Session(2)
+	in.waits(3)
+	in.free(1)
+	in.runsOn(3, "")
+}
+
+func TestPastUseOutlastsASession(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	in.options.Service.Config.FairShare = &scheduler.FairShare{}
+	in.start().run(1, spec(nodes(4)))
+	time.Sleep(5 * time.Millisecond) // of use
+	in.free(1)
+	in.settled()
+	in.HangUp()
+	in.Session(2)
+	if owners := in.settled().Owners(); len(owners) != 1 || owners[0].Name != "54321" || owners[0].Use != 1 {
+		t.Errorf("the owners are %+v", owners)
+	}
+}

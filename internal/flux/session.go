@@ -190,6 +190,8 @@ func (s *session) serve() error {
 			err = s.client.Dispatch(batch, open, s.handle)
 		case d := <-decided:
 			err = s.follow(d)
+		case sharing := <-s.Reloaded:
+			s.share(sharing)
 		case <-ticker.C:
 			ticks++
 			if ticks%4 == 0 {
@@ -318,6 +320,8 @@ func (s *session) close() {
 	_ = s.client.Flush() // the broker may be what has gone
 	s.client.Close()
 	if s.service != nil {
+		// Flux does not keep the owners' use, so it passes to the next session. After a fault, the last stands.
+		_ = s.service.Read(context.Background(), func(state *scheduler.Scheduler) { s.Service.Config.Used = state.Uses() })
 		_ = s.service.Close() // with no store, it has nothing to lose
 	}
 }

@@ -61,6 +61,9 @@ type Config struct {
 	// Honoured names the wishes of a jobspec that whoever submits it has seen to, as jobspec.Warnings does.
 	Honoured []string
 
+	// Used is where fair share starts from, in a scheduler that is not restored.
+	Used Uses
+
 	// OnlyWarns leaves it to others to end a job whose grace is over. It gets the event JobPreempted instead.
 	OnlyWarns bool
 

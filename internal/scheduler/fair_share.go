@@ -58,7 +58,21 @@ func (u *use) change(*Scheduler) store.Change {
 	return put(usePrefix+u.owner, &useJSON{u.amount, u.at.UnixMilli(), u.rate})
 }
 
-func (s *Scheduler) restoreUses(stored map[string]*useJSON) {
+// Uses is what each owner has used.
+type Uses map[string]*useJSON
+
+// Uses returns the use so far, for a scheduler that takes this one's place with no store between them.
+func (s *Scheduler) Uses() Uses {
+	uses := Uses{}
+	if f := s.config.FairShare; f != nil {
+		for owner, u := range s.shares.uses {
+			uses[owner] = &useJSON{Amount: u.asOf(s.now, f.halfLife()), At: s.now.UnixMilli()}
+		}
+	}
+	return uses
+}
+
+func (s *Scheduler) restoreUses(stored Uses) {
 	for owner, u := range stored {
 		s.shares.uses[owner] = &use{owner: owner, amount: u.Amount, at: time.UnixMilli(u.At), rate: u.Rate}
 	}

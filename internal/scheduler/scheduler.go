@@ -87,6 +87,10 @@ func New(g *graph.Graph, config Config) (*Scheduler, []store.Change, error) {
 		s.touch(originRecord{})
 		s.touch(graphRecord{})
 	}
+	s.restoreUses(config.Used)
+	if config.FairShare != nil {
+		s.weighUses(config.FairShare)
+	}
 	s.listUnexplained()
 	return s, s.flush(), nil
 }

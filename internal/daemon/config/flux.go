@@ -37,8 +37,6 @@ func (c *Config) checkFlux() (err error) {
 		return errors.New("with flux, the instance gives the machine; leave out graph, and name a JGF file in Flux's resource.scheduling")
 	case len(c.Scheduler.Queues) > 0:
 		return errors.New("with flux, the instance's configuration makes the queues; leave out queues")
-	case len(c.Scheduler.Queues) > 0:
-		return errors.New("with flux, the queues are those of Flux's configuration; leave out queues")
 	case c.Scheduler.OverdueGrace > 0:
 		return errors.New("with flux, it is Flux that ends jobs at their time; leave out overdue_grace")
 	case len(c.Scheduler.Workers.Policy.Catalogue) > 0:
