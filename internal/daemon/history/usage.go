@@ -36,6 +36,7 @@ func (s *Sum) addUse(jobs int64, totals map[string]int64, seconds int64) {
 // Usage is the sums of the jobs that pass a filter.
 type Usage struct {
 	Since, Until   int64
+	Ended          int64 // the jobs that List gives
 	Total          Sum
 	Owners, Queues map[string]*Sum
 	// Periods cut the time from Since into steps of Step seconds. The last may be shorter.
@@ -83,6 +84,7 @@ func (l *Log) Usage(ctx context.Context, now time.Time, f Filter, running []Job,
 		}
 		for _, e := range entries {
 			if e.Job != nil && e.Ended >= horizon && f.passes(&e) {
+				u.Ended++
 				u.add(e.Job, e.Ended)
 			}
 		}

@@ -40,6 +40,7 @@ type UsageReport struct {
 	Since    int64            `json:"since"`
 	Until    int64            `json:"until"`
 	Capacity map[string]int64 `json:"capacity"` // of the machine as it is now, by type
+	Ended    int64            `json:"ended"`    // how many jobs the History of the same filter has
 	Total    UsageSum         `json:"total"`
 	Owners   []NamedUsage     `json:"owners"`
 	Queues   []NamedUsage     `json:"queues"`

@@ -1,5 +1,12 @@
 package api
 
+// Caller is the answer of GET /v1/caller: who the service takes the caller for.
+type Caller struct {
+	Name string `json:"name"` // that owns what it makes; empty without tokens
+	Role string `json:"role"`
+	Flux bool   `json:"flux"` // the service takes changes only from Flux, whatever the role
+}
+
 // QueueList is the answer of GET /v1/queues: the named queues, in the order of the settings.
 type QueueList struct {
 	Queues []Queue `json:"queues"`

@@ -80,31 +80,36 @@ func NewAccess(tokens []Token, roots *x509.CertPool) (*Access, error) {
 // SetAccess applies to new requests, and to event streams before they next send. Other requests finish as they were admitted.
 func (s *Server) SetAccess(a *Access) { s.access.Swap(a).transport.CloseIdleConnections() }
 
-// admit returns who is calling, if they may call a route that needs a role.
-func (s *Server) admit(c *call, need Role) (scheduler.Actor, error) {
+// admit notes who is calling, and refuses them if they lack a role.
+func (s *Server) admit(c *call, need Role) error {
 	tokens := s.access.Load().tokens
 	if len(tokens) == 0 {
-		return scheduler.Actor{Admin: true}, checkLocal(c)
+		c.actor, c.role = scheduler.Actor{Admin: true}, Admin
+		return checkLocal(c)
 	} else if need == public {
-		return scheduler.Actor{}, nil
+		return nil
 	}
 	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return scheduler.Actor{}, failf(api.CodeUnauthorized, `this needs a token; send "Authorization: Bearer TOKEN"`)
+		return failf(api.CodeUnauthorized, `this needs a token; send "Authorization: Bearer TOKEN"`)
 	}
 	hash, found := sha256.Sum256([]byte(strings.TrimSpace(secret))), -1
 	for i := range tokens {
 		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], tokens[i].hash[:]), i, found)
 	}
 	if found < 0 {
-		return scheduler.Actor{}, failf(api.CodeUnauthorized, "the token is not one of this service's")
+		return failf(api.CodeUnauthorized, "the token is not one of this service's")
 	}
 	token := tokens[found]
-	actor := scheduler.Actor{Name: token.name, Admin: token.role == Admin}
+	c.actor, c.role = scheduler.Actor{Name: token.name, Admin: token.role == Admin}, token.role
 	if token.role.rank() < need.rank() {
-		return actor, failf(api.CodeForbidden, "this needs the role %s, and token %q has %s", need, token.name, token.role)
+		return failf(api.CodeForbidden, "this needs the role %s, and token %q has %s", need, token.name, token.role)
 	}
-	return actor, nil
+	return nil
+}
+
+func (s *Server) describeCaller(c *call) error {
+	return c.reply(http.StatusOK, api.Caller{Name: c.actor.Name, Role: string(c.role), Flux: s.inFlux()})
 }
 
 // checkLocal keeps web pages away from a service that has no tokens. A page can reach loopback

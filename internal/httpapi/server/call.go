@@ -26,6 +26,7 @@ type call struct {
 	r     *http.Request
 	svc   *service.Service // nil on a local route
 	actor scheduler.Actor
+	role  Role
 	query query
 
 	server   *Server

@@ -83,7 +83,7 @@ func (s *Server) events(c *call) error {
 		if err != nil && !quiet || s.draining.Err() != nil || c.r.Context().Err() != nil {
 			return nil // the client resumes, here or with the next leader
 		}
-		if _, err := s.admit(c, Read); err != nil {
+		if err := s.admit(c, Read); err != nil {
 			return nil // its token has been withdrawn
 		}
 	}

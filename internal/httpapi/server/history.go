@@ -156,7 +156,7 @@ func usageReport(u *history.Usage, capacity map[string]int64) api.UsageReport {
 		}
 		return list
 	}
-	report := api.UsageReport{Since: u.Since, Until: u.Until, Capacity: capacity,
+	report := api.UsageReport{Since: u.Since, Until: u.Until, Capacity: capacity, Ended: u.Ended,
 		Total: describe(&u.Total, u.Until-u.Since), Owners: byName(u.Owners), Queues: byName(u.Queues)}
 	for i := range u.Periods {
 		start, end := u.Bounds(i)

@@ -235,6 +235,25 @@ paths:
       responses:
         "200": {description: "The request, whatever its state.", content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/caller:
+    get:
+      operationId: getCaller
+      summary: Say who the caller is, and what it may do
+      x-role: read
+      responses:
+        "200":
+          description: Without tokens, everyone is an admin with no name.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [name, role, flux]
+                properties:
+                  name: {type: string}
+                  role: {type: string, enum: [read, submit, admin]}
+                  flux: {type: boolean, description: "The service takes changes only from Flux, whatever the role."}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/queues:
     get:
       operationId: listQueues
@@ -357,11 +376,12 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [since, until, capacity, total, owners, queues, periods]
+                required: [since, until, capacity, ended, total, owners, queues, periods]
                 properties:
                   since: {type: integer, format: int64}
                   until: {type: integer, format: int64}
                   capacity: {type: object, description: "Of the machine as it is now, by type.", additionalProperties: {type: integer, format: int64}}
+                  ended: {type: integer, description: "How many jobs `/v1/history` lists under the same filter."}
                   total: {$ref: "#/components/schemas/UsageSum"}
                   owners: {type: array, items: {$ref: "#/components/schemas/UsageSum"}}
                   queues: {type: array, items: {$ref: "#/components/schemas/UsageSum"}}

@@ -95,8 +95,7 @@ func (s *Server) serve(c *call, r *route, parameters []string) (err error) {
 	if c.r.ContentLength != 0 { // net/http lifts the deadline at the body's end
 		_ = http.NewResponseController(c.ResponseWriter).SetReadDeadline(time.Now().Add(s.options.Limits.ReadTimeout))
 	}
-	c.actor, err = s.admit(c, r.role)
-	if err != nil {
+	if err := s.admit(c, r.role); err != nil {
 		return err
 	}
 	if r.role != public {

@@ -27,6 +27,7 @@ var routes = []route{
 	{method: "POST", pattern: "/v1/requests/{id}/renew", role: Submit, query: "format brief", handle: (*Server).renew},
 	{method: "DELETE", pattern: "/v1/requests/{id}", role: Submit, query: "group cause", handle: (*Server).cancel},
 
+	{method: "GET", pattern: "/v1/caller", role: Read, local: true, handle: (*Server).describeCaller},
 	{method: "GET", pattern: "/v1/queues", role: Read, handle: (*Server).listQueues},
 	{method: "GET", pattern: "/v1/owners", role: Read, query: "limit after", handle: (*Server).listOwners},
 	{method: "GET", pattern: "/v1/drains", role: Read, query: "limit after", handle: (*Server).listDrains},

@@ -24,6 +24,8 @@ interface Shape {
 }
 interface MapChoice { shapes: Shape[]; optimal: boolean; warnings?: string[] }
 
+interface Caller { name: string; role: "read" | "submit" | "admin"; flux: boolean }
+
 type Profile = Record<string, number>;
 interface Job {
   id: number;
@@ -111,6 +113,7 @@ interface UsageSum { jobs: number; started: number; mean_wait_s: number; max_wai
 interface UsageReport {
   since: number;
   capacity: Profile;
+  ended: number;
   total: UsageSum;
   owners: (UsageSum & { name: string })[];
   periods: (UsageSum & { start: number })[];

@@ -151,8 +151,8 @@ func TestTokens(t *testing.T) {
 	b.see("#token[open]", "does not know that token")
 	b.press("look" + kb.Enter)
 	b.see("#link", "Live")
-	b.click("#send")
-	b.see("#result", "This token may not do that")
+	b.count("#send:disabled", 1)
+	b.see("#restriction", "may only read")
 
 	b.click("#change-token")
 	b.press("work" + kb.Enter)

@@ -19,7 +19,8 @@ import (
 // newSharedTab serves tiny to ada and bob, with two queues and a quota. The page has an admin's token.
 func newSharedTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
 	b := newTab(t, append(configure, func(front *server.Options, back *service.Options) {
-		front.Tokens = []server.Token{{Name: "root", Secret: "root", Role: server.Admin}, {Name: "ada", Secret: "ada", Role: server.Submit}, {Name: "bob", Secret: "bob", Role: server.Submit}}
+		front.Tokens = []server.Token{{Name: "root", Secret: "root", Role: server.Admin}, {Name: "ada", Secret: "ada", Role: server.Submit},
+			{Name: "bob", Secret: "bob", Role: server.Submit}, {Name: "eve", Secret: "eve", Role: server.Read}}
 		back.Config.Queues = []scheduler.QueueConfig{{Name: "batch", Default: true}, {Name: "debug", MaxTime: 2 * time.Hour}}
 		back.Config.Owners = []scheduler.OwnerConfig{{Name: "ada", Max: machine.Amounts{"core": 60}, Share: 1}, {Name: "bob", Share: 3}}
 		back.Config.FairShare = &scheduler.FairShare{HalfLife: time.Hour}
@@ -119,12 +120,52 @@ func TestAnAdminDrainsHoldsAndReprioritises(t *testing.T) {
 	b.cancel(`[aria-label="Cancel the window on node1"]`)
 	b.count(".maintenance", 0)
 
-	b.click("#change-token")
-	b.press("ada" + kb.Enter)
 	b.click(`[aria-label="Hold request first"]`)
+	b.call("DELETE /v1/requests/first", "")
 	b.click("#confirm-yes")
 	b.see("#confirm-fault", "first")
 	b.see("#confirm-no", "Back")
+}
+
+func TestThePageOffersOnlyWhatATokenMayDo(t *testing.T) {
+	b := newSharedTab(t)
+	b.as("ada").call("POST /v1/match", cores(36, 1, "half"))
+	b.as("bob").call("POST /v1/match", cores(36, 1, "half"))
+	b.as("bob").call("PUT /v1/requests/next?timeout=none", cores(1, 1, "task"))
+	b.call("PATCH /v1/resources", `{"hosts": "node1", "status": "down"}`)
+	offers := func(view string, want ...string) {
+		t.Helper()
+		b.visit(view)
+		await(b, `[...document.querySelectorAll("main button[aria-label], #dry-run:enabled, #send:enabled")].map((e) => e.ariaLabel ?? e.textContent)`, want)
+	}
+	use := func(token string) {
+		b.click("#change-token")
+		b.press(token + kb.Enter)
+	}
+	offers("map", "Drain tiny0", "Resume node1")
+	offers("jobs", "Hold request next", "Change the priority of request next", "Cancel request next", "Cancel job 1", "Cancel job 2")
+	use("ada")
+	offers("jobs", "Cancel job 1")
+	offers("map")
+	offers("submit", "Dry run", "Submit")
+	use("eve")
+	offers("submit")
+	b.see("#restriction", "may only read")
+	offers("jobs")
+	b.miss("th", "Action")
+}
+
+func TestUnderFluxThePageOffersOnlyDryRuns(t *testing.T) {
+	b := newTab(t, func(front *server.Options, _ *service.Options) { front.FluxOffline = func() error { return nil } })
+	b.open("submit")
+	b.see("#restriction", "flux submit")
+	b.count("#send:disabled", 1)
+	b.click("#dry-run")
+	b.see("#result", "It fits now")
+	b.visit("map")
+	b.count("main button", 0)
+	b.visit("jobs")
+	b.see("#jobs", "flux cancel")
 }
 
 func TestHistoryPlotsUtilisationAndWaits(t *testing.T) {
@@ -143,8 +184,10 @@ func TestHistoryPlotsUtilisationAndWaits(t *testing.T) {
 	b.see(`[data-key="Mean wait"]`, "2 started · mean 30 min · longest 1 h")
 	b.count(`[data-key="Mean wait"] i`, 1)
 	b.see(`[data-key="past 2"]`, "1 h1 h")
+	b.see(`[data-key="Jobs that ended"]`, "2 ended")
 	b.open("history?owner=bob")
 	b.count(`[data-key^="past "]`, 1)
+	b.see(`[data-key="Jobs that ended"]`, "1 ended")
 	b.open("map?job=2")
 	b.see("#map", "Job 2 has ended")
 }

@@ -1,5 +1,6 @@
 // Chooses the view from the address, and keeps it up to date.
 
+import { fetchCaller, forgetCaller } from "./caller.js";
 import { isLocked, messageOf, signals } from "./client.js";
 import { askForToken, watchToken } from "./dialogs.js";
 import { find, h, show } from "./dom.js";
@@ -42,6 +43,7 @@ async function load() {
   clearTimeout(timer);
   if (isLocked()) return;
   try {
+    await fetchCaller();
     const draw = await page.view.load(params);
     if (turn !== latest) return;
     const focused = document.activeElement;
@@ -111,6 +113,7 @@ function connect() {
 }
 
 function start() {
+  forgetCaller();
   navigate();
   connect();
 }

@@ -51,15 +51,18 @@ export const moment = (time) => h("span", { class: "nowrap", title: date(time) }
 export const clipped = (text) => h("span", { class: "clip", title: text }, text);
 
 /**
- * On a phone each row is a block, in which a cell is labelled with its heading.
+ * On a phone each row is a block, in which a cell is labelled with its heading. A column with nothing in it has no heading.
  * @param {string[]} headings
  * @param {HTMLElement[]} rows
  */
 export function table(headings, rows) {
-  for (const { children } of rows) {
-    if (children.length === headings.length) headings.forEach((text, i) => children[i].setAttribute("data-label", text));
-  }
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text)))), h("tbody", {}, rows)));
+  const head = headings.map((text, i) => {
+    const cells = rows.filter(({ children }) => children.length === headings.length).map(({ children }) => children[i]);
+    const filled = cells.filter((cell) => cell.firstChild?.hasChildNodes());
+    for (const cell of filled) cell.setAttribute("data-label", text);
+    return h("th", { scope: "col" }, filled.length > 0 && text);
+  });
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)));
 }
 
 /**

@@ -1,5 +1,6 @@
 // Jobs and requests: how to fetch one, its row in a table, and what can be done to it.
 
+import { mayChange } from "./caller.js";
 import { call, changed, orNull, patch, send } from "./client.js";
 import { changeButton } from "./dialogs.js";
 import { h } from "./dom.js";
@@ -72,7 +73,7 @@ function jobRow(job, units) {
     slot ? profile(slot.profile) : profile(summary?.totals ?? {}, units),
     moment(start),
     end === null ? muted("no end") : moment(end),
-    cancelButton(`job ${id}`, consequence, () => send(`v1/jobs/${id}`, {}, { method: "DELETE" })));
+    mayChange(job) && cancelButton(`job ${id}`, consequence, () => send(`v1/jobs/${id}`, {}, { method: "DELETE" })));
 }
 
 /**
@@ -129,7 +130,7 @@ function requestRows(request, explained) {
     start ? moment(start) : muted("unknown"),
     moment(submitted),
     deadline ? moment(deadline) : muted("–"),
-    requestActions(request));
+    mayChange(request) && requestActions(request));
   return open ? [main, h("tr", { class: "sequel", "data-key": `why ${id}` }, h("td", { colspan: 7 }, h("pre", { class: "explanation" }, explained.explanation)))] : [main];
 }
 

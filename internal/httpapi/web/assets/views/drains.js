@@ -1,5 +1,6 @@
 // What is out of service, and the means to drain and resume it.
 
+import { mayAdminister } from "../caller.js";
 import { call, orNull, patch, send } from "../client.js";
 import { changeButton } from "../dialogs.js";
 import { h } from "../dom.js";
@@ -37,7 +38,7 @@ export const targetsOf = ({ hosts, paths = [] }) => [hosts, ...paths].filter(Boo
 const timeIn = ({ value }) => (value ? Math.round(new Date(value).getTime() / 1000) : undefined);
 
 /** @param {Tile} vertex */
-export const drainButton = ({ name, path }) => changeButton(`Drain ${name}`, `Drain ${name}`, () => {
+export const drainButton = ({ name, path }) => mayAdminister() && changeButton(`Drain ${name}`, `Drain ${name}`, () => {
   const reason = h("input", { id: "reason", required: true, autocomplete: "off" });
   const from = h("input", { id: "from", type: "datetime-local" });
   const until = h("input", { id: "until", type: "datetime-local" });
@@ -51,7 +52,7 @@ export const drainButton = ({ name, path }) => changeButton(`Drain ${name}`, `Dr
 });
 
 /** @param {Located} vertex */
-const resumeButton = ({ name, path }) => changeButton("Resume", `Resume ${name}`, () => ({
+const resumeButton = ({ name, path }) => mayAdminister() && changeButton("Resume", `Resume ${name}`, () => ({
   consequence: "It can be given to jobs again at once, and leaves any maintenance window that names it.",
   yes: "Resume it",
   make: () => patch("v1/resources", { paths: [path], status: "up" }),
@@ -75,7 +76,7 @@ export const downCard = ({ vertices, total }) => card("Out of service", tally(ve
   vertices.length < total && h("p", { class: "muted" }, "Open a marked tile to list its own."));
 
 /** @param {Drain} drain */
-const endButton = (drain) => changeButton("Cancel", `Cancel the window on ${targetsOf(drain)}`, () => ({
+const endButton = (drain) => mayAdminister() && changeButton("Cancel", `Cancel the window on ${targetsOf(drain)}`, () => ({
   consequence: "Jobs can have its time again.",
   yes: "Cancel it",
   no: "Keep it",

@@ -1,5 +1,6 @@
 // Write a jobspec, try it, and submit it.
 
+import { inFlux, maySubmit, mayTry } from "../caller.js";
 import { offeredTo } from "../choice.js";
 import { call, changed, inDoubt, now, Refused } from "../client.js";
 import { h, show } from "../dom.js";
@@ -38,16 +39,17 @@ const how = h("select", { id: "how" },
   h("option", { value: "queue" }, "wait in the queue"),
   h("option", { value: "allocate_orelse_reserve" }, "reserve the earliest time"),
   h("option", { value: "allocate" }, "give up"));
+const tryButton = h("button", { id: "dry-run", title: "Ctrl+Enter", onclick: () => act(dryRun) }, "Dry run");
+const submitButton = h("button", { id: "send", class: "primary", onclick: () => act(submit) }, "Submit");
+const restriction = h("p", { id: "restriction", class: "muted" });
 const result = h("div", { id: "result", role: "status" });
 const preview = h("section", { class: "card" });
 const layout = h("div", { class: "editor" },
   h("section", { class: "card" },
     h("div", { class: "card-head" }, h("h2", {}, "Jobspec"), h("label", {}, "Text ", drafts.element)),
     source.element,
-    h("div", { class: "actions" },
-      h("button", { id: "dry-run", title: "Ctrl+Enter", onclick: () => act(dryRun) }, "Dry run"),
-      h("button", { id: "send", class: "primary", onclick: () => act(submit) }, "Submit"),
-      h("label", {}, "If busy, ", how))),
+    h("div", { class: "actions" }, tryButton, submitButton, h("label", {}, "If busy, ", how)),
+    restriction),
   h("div", {}, h("section", { class: "card" }, result), preview));
 
 source.element.addEventListener("keydown", (event) => {
@@ -123,6 +125,13 @@ function report() {
     edited && h("p", { class: "muted" }, "The jobspec has changed since."));
 }
 
+function offerActions() {
+  tryButton.disabled = !mayTry();
+  submitButton.disabled = !maySubmit();
+  how.disabled = !maySubmit();
+  show(restriction, mayTry() ? inFlux() && ["Jobs come from Flux here: use ", h("code", {}, "flux submit"), "."] : "This token may only read.");
+}
+
 async function loadSamples() {
   /** @type {Record<string, string>} */
   const samples = await call("assets/samples.json");
@@ -144,6 +153,7 @@ export const editor = {
     const tiles = new Tiles("submit", params, await fetchMap(params, choice), choice);
     return (root) => {
       if (!root.firstChild) root.append(h("h1", {}, "Submit a job"), layout);
+      offerActions();
       report();
       show(preview,
         h("div", { class: "card-head" }, h("h2", {}, tiles.breadcrumbs()), mapLegend()),

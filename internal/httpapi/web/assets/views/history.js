@@ -4,7 +4,7 @@ import { call, now } from "../client.js";
 import { h, show } from "../dom.js";
 import { date, duration, number, rate } from "../format.js";
 import { paced } from "../live.js";
-import { card, clipped, empty, filters, moment, muted, pager, row, table } from "../parts.js";
+import { card, clipped, empty, filters, moment, muted, pager, row, table, tally } from "../parts.js";
 import { fetchPast, pastTable } from "../past.js";
 import { plot } from "../plot.js";
 import { consumables } from "../tiles.js";
@@ -92,7 +92,7 @@ export const history = {
       ]),
       h("div", { class: "plots" }, types.map((type) => utilisationCard(usage, type)), waitsCard(usage)),
       usage.owners.some((sum) => sum.name) && ownersCard(usage, types[0]),
-      card("Jobs that ended", muted("the latest first"),
+      card("Jobs that ended", tally(jobs.length, usage.ended, "ended, the latest first"),
         jobs.length > 0 ? pastTable(jobs, units) : empty(next || after ? "None on this page" : "None in this time"),
         pager("history", params, "after", next)),
       drains.length > 0 && drainsCard(drains));

@@ -1,5 +1,6 @@
 // Jobs, the queue, and their timeline.
 
+import { inFlux, maySubmit } from "../caller.js";
 import { call } from "../client.js";
 import { h, show } from "../dom.js";
 import { recentFailures } from "../live.js";
@@ -52,7 +53,7 @@ function queueCard({ requests, total, next }, explained, params) {
 function jobsCard({ jobs: page, total, next }, units, params) {
   const none = isFiltered(params)
     ? empty("No job passes these filters")
-    : empty("No job holds anything", h("a", { href: "#submit" }, "Submit a sample"), ", or run ", h("code", {}, "slotwise submit -c4 -t1h"), ".");
+    : empty("No job holds anything", ...(maySubmit() ? [h("a", { href: "#submit" }, "Submit a sample"), ", or run ", h("code", {}, "slotwise submit -c4 -t1h"), "."] : []));
   return card("Allocated and reserved", tally(page.length, total, total === 1 ? "job" : "jobs"),
     page.length > 0 ? jobTable(page, units) : total > 0 ? empty("No more jobs") : none,
     pager("jobs", params, "jobs", next));
@@ -71,6 +72,7 @@ export const jobs = {
     const failures = isFiltered(params) ? [] : recentFailures();
     return (root) => show(root,
       h("h1", {}, "Jobs"),
+      inFlux() && h("p", { class: "muted" }, "Each request is a job of Flux, under its id. Change it with ", h("code", {}, "flux cancel"), " or ", h("code", {}, "flux job urgency"), "."),
       filters("jobs", params, [
         { name: "owner", label: "Owner" },
         { name: "queue", label: "Queue" },
