@@ -22,6 +22,7 @@ type Allocation struct {
 	given      bool // it was placed, not matched
 	unproved   bool
 	tight      bool // the nodes had nothing more to offer it at its start
+	leftIdle   bool // it is sparing, and whatever else they offered is idle now
 	overlaps   bool // it was chosen without regard to other jobs
 	queue      string
 	rootAmount int64

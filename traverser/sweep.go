@@ -145,11 +145,16 @@ func (w *sweep) allocate(p *prepared, start int64) *Allocation {
 			sum += w.offers[nodes[count]].amount
 		}
 		since := w.offers[nodes[count-1]].since
+		leftIdle := count == len(nodes) || w.offers[nodes[count]].since <= s.ledger.Now()+1
 		for count < len(nodes) && w.offers[nodes[count]].since == since {
 			count++
 		}
 		s.prefer.times[1] = since
-		if a := s.within(nodes[:count], try); a != nil || count == len(nodes) {
+		a := s.within(nodes[:count], try)
+		if a != nil {
+			a.leftIdle = leftIdle
+		}
+		if a != nil || count == len(nodes) {
 			return a
 		}
 	}

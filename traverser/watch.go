@@ -3,6 +3,7 @@ package traverser
 import (
 	"slices"
 
+	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/jobspec"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
 	"github.com/slotwise/slotwise/traverser/internal/plan"
@@ -84,22 +85,30 @@ func (w *watch) add(d *plan.Demand, node layout.ID) {
 // fewerThanAScan reports whether a look at so many nodes is quicker than a pass over the calendars.
 func (s *search) fewerThanAScan(nodes int) bool { return int64(nodes) < 2*s.scanSteps()+64 }
 
-func (p planner) MayGain(spec *jobspec.Jobspec, start, duration, since int64) bool {
+func (p planner) Gain(spec *jobspec.Jobspec, a *Allocation, duration, since int64) planning.Gain {
 	t, s := p.t, &p.t.search
 	freed, _, known := t.ledger.FreedSince(since)
 	prepared, err := t.planFor(spec, t.options.Rules)
 	if err != nil || !known || !s.fewerThanAScan(4*len(freed)) {
-		return true
+		return planning.Exchange
 	}
 	s.begin(false)
 	d := s.demandOf(prepared)
 	if d == nil || !d.Sole {
-		return true
+		return planning.Exchange
 	}
-	room := roomFor(d, duration)
+	room, gain := roomFor(d, duration), planning.NoGain
 	s.steps += 2 + int64(len(freed))
-	return slices.ContainsFunc(freed, func(node layout.ID) bool {
-		// The hold that begins then may be the reservation itself.
-		return t.ledger.Opening(node, room, t.Now()) <= start || t.ledger.NextStart(node, start) == start
-	})
+	for _, node := range freed {
+		// The hold that begins with the reservation may be its own.
+		own := t.ledger.NextStart(node, a.start) == a.start
+		opening := t.ledger.Opening(node, room, t.Now())
+		switch {
+		case own && !(a.leftIdle && room.Idle), t.Now() < opening && opening <= a.start:
+			return planning.Exchange
+		case own, opening <= a.start:
+			gain = planning.SoonerStart
+		}
+	}
+	return gain
 }

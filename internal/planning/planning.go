@@ -36,9 +36,9 @@ type Planner[A any] interface {
 	Watch(spec *jobspec.Jobspec) Watch
 	// Freed moves on whenever something is freed or comes up.
 	Freed() int64
-	// MayGain returns false only if nothing that has been freed since a value of Freed is of use
-	// to a job that has a reservation from start on, for a place at that time or sooner.
-	MayGain(spec *jobspec.Jobspec, start, duration, since int64) bool
+	// Gain returns the most that a job with the sparing reservation a can get from what has been freed
+	// since a value of Freed.
+	Gain(spec *jobspec.Jobspec, a A, duration, since int64) Gain
 
 	// Blockers returns the jobs and reservations that hold some of a from start to end.
 	Blockers(a A, start, end int64, gone []int64) []int64
@@ -80,6 +80,16 @@ type Planner[A any] interface {
 	// Steps counts all work so far, in units of some tens of nanoseconds.
 	Steps() int64
 }
+
+// Gain is what a new search could do for a reservation. Each includes those before it.
+type Gain uint8
+
+// The gains.
+const (
+	NoGain      Gain = iota
+	SoonerStart      // it may move forward
+	Exchange         // at the same start, it may give up what is idle for what is busy
+)
 
 // Watch follows what the nodes offer to one jobspec, at a cost that follows what has been freed.
 type Watch interface {

@@ -87,6 +87,21 @@ var busyStates = []busyState{
 	{"a release with 100 reservations", Config{Queue: Conservative}, deepQueue(100), 60_000, 4000, 2},
 	{"a release with 300 waiting", Config{NoEstimates: true}, deepQueue(300), 6000, 4000, 2},
 	{"the same with their estimates", Config{}, deepQueue(300), 2_500_000, 4000, 3},
+	{"a release with 300 whole-node jobs of all widths waiting", Config{NoEstimates: true}, func(r *rig, rng *rand.Rand, nodes int) func() {
+		submitted := 0
+		topUp := func() {
+			for ; r.View().Stats().Waiting < 300; submitted++ {
+				widths := []int{1, 2, 4, nodes / 64, nodes / 32, nodes / 16}
+				r.submit(fmt.Sprint(submitted), slotsOf(widths[rng.IntN(len(widths))], hours(rng), wholeNode), within(NoTimeout))
+			}
+		}
+		topUp()
+		return func() {
+			oldest := r.View().Jobs(0, 50)
+			r.do(EndJob{ID: oldest[rng.IntN(len(oldest))].ID})
+			topUp()
+		}
+	}, 2300, 4000, 11},
 	{"a release with a bulk waiting", Config{}, func(r *rig, rng *rand.Rand, nodes int) func() {
 		endOne := r.fill(rng, nodes/2, func() string { return slotsOf(2, hours(rng), wholeNode) })
 		r.submit("bulk", bulkOf(slices.Repeat([]string{slotsOf(1, 3600, wholeNode)}, nodes/2)...))

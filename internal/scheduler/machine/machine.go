@@ -314,12 +314,12 @@ func (m *Machine) Watch(n *Need) planning.Watch {
 	return m.Planner.Watch(n.Members[0].Spec)
 }
 
-// MayGain is the planner's, for a need and its reservation.
-func (m *Machine) MayGain(n *Need, own *Placement, since int64) bool {
+// Gain is the planner's, for a need and its reservation.
+func (m *Machine) Gain(n *Need, own *Placement, since int64) planning.Gain {
 	if len(n.Members) > 1 || m.cut(n.Duration, own.Start) < n.Duration {
-		return true
+		return planning.Exchange
 	}
-	return m.Planner.MayGain(n.Members[0].Spec, own.Start, min(n.Duration, Far), since)
+	return m.Planner.Gain(n.Members[0].Spec, own.parts[0].allocation, min(n.Duration, Far), since)
 }
 
 // Find returns what a query selects for a need of one jobspec, within its owner's quota.

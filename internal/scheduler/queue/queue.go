@@ -36,7 +36,7 @@ type Machine interface {
 	// These spare a search that would end as the last one did.
 	Watch(n *machine.Need) planning.Watch
 	Freed() int64
-	MayGain(n *machine.Need, own *machine.Placement, since int64) bool
+	Gain(n *machine.Need, own *machine.Placement, since int64) planning.Gain
 	// Steps counts the machine's work.
 	Steps() int64
 	Future() *machine.Future
@@ -114,6 +114,7 @@ type entry struct {
 	reservation *machine.Placement
 	planned     int64 // the queue's gains when it was last planned for; 0 if never
 	freed       int64 // the machine's Freed then
+	tight       bool  // its reservation was Tight, and nothing of use to it has been freed since
 	verdict     verdict
 	// earmarkBarred says that, when it was last planned for, one ahead of it had a reservation or the earmark.
 	earmarkBarred bool

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/slotwise/slotwise/internal/planning"
 	"github.com/slotwise/slotwise/internal/scheduler/machine"
 )
 
@@ -151,18 +152,22 @@ func (q *Queue) plan(e *entry, mayEarmark bool) (started bool) {
 	}
 	gone := q.ignoredBy(e, false)
 	onlyFreed := timed && own.Start > now+1 && e.planned >= q.upset && len(gone) == len(own.IDs)
-	mayMove := !onlyFreed || q.machine.MayGain(e.Need, own, e.freed)
+	gain := planning.Exchange
+	if onlyFreed {
+		gain = q.machine.Gain(e.Need, own, e.freed)
+	}
 	e.planned, e.freed = q.gains, q.machine.Freed()
-	if !mayMove {
+	if gain == planning.NoGain {
 		return false
 	}
+	e.tight = false
 	var p *machine.Placement
 	var err error
 	switch {
 	case timed && own.Start >= now && q.machine.Intact(own, q.ignoredBy(e, true)):
 		// With one reservation, another place at the same time may leave more for backfill.
 		latest := own.Start - 1
-		if e.line.Policy.Reservations == 1 && e.line.Policy.Backfill {
+		if gain == planning.Exchange && e.line.Policy.Reservations == 1 && e.line.Policy.Backfill {
 			latest = own.Start
 		}
 		p, err = q.place(e, max(latest, now), gone)
@@ -263,7 +268,7 @@ func (q *Queue) setReservation(e *entry, p *machine.Placement) {
 	if p.Earmark && e.line.earmarked != nil {
 		q.drop(e.line.earmarked)
 	}
-	e.reservation = q.machine.Reserve(p)
+	e.reservation, e.tight = q.machine.Reserve(p), p.Tight
 	q.listReservation(e)
 }
 
@@ -300,7 +305,7 @@ func (q *Queue) loosen(end int64) {
 		return
 	}
 	q.reserved.Scan(func(e *entry) bool {
-		if policy := e.line.Policy; policy.Reservations == 1 && policy.Backfill && !e.reservation.Tight && end <= e.reservation.Start {
+		if policy := e.line.Policy; policy.Reservations == 1 && policy.Backfill && !e.tight && end <= e.reservation.Start {
 			e.planned = 0
 			q.pass.reserveDue = true
 		}
