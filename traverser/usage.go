@@ -7,6 +7,7 @@ import (
 
 	"github.com/slotwise/slotwise/graph"
 	"github.com/slotwise/slotwise/traverser/internal/layout"
+	"github.com/slotwise/slotwise/traverser/internal/ledger"
 )
 
 // Usage divides the total of one type by what it is doing now. An amount counts once, under the
@@ -58,7 +59,7 @@ func (m *meter) statesOf(c layout.ID, above states) states {
 	for booking, share := range m.t.ledger.Holds(c) {
 		if share.Part == 0 && booking.Running {
 			s.allocated |= share.Mask
-		} else if share.Part == 0 {
+		} else if share.Part == 0 && booking.Role != ledger.Outage { // which keeps nothing until it begins
 			s.reserved |= share.Mask
 		}
 	}

@@ -216,6 +216,7 @@ func TestMaintenanceIsPlannedAround(t *testing.T) {
 	r.fails(ChangeResources{Targets: all, Down: new(true), From: epoch + 9, Until: epoch + 9}, Invalid)
 	r.do(ChangeResources{Targets: all, Down: new(true), From: epoch + 600, Until: epoch + 1200, Reason: "firmware"})
 	r.restart()
+	r.same("0", fmt.Sprint(r.Usage(0)[1].Reserved))
 	r.submit("long", cores(2, 900))
 	r.submit("behind", cores(1, 900))
 	r.same("granted", string(r.submit("short", cores(1, 600)).State))
@@ -334,4 +335,16 @@ func TestARequestOverItsQuotaKeepsItsEstimate(t *testing.T) {
 	r.submit("b", cores(1, 600), within(NoTimeout))
 	r.wait(3 * time.Minute)
 	r.same(fmt.Sprint(epoch+600), fmt.Sprint(r.View().Request("b").EstimatedStart))
+}
+
+func TestAReasonDoesNotOutliveTheQuotaThatGaveIt(t *testing.T) {
+	r := newRig(t, 2, Config{Sharing: Sharing{Owners: []OwnerConfig{{Name: "ada", MaxRunning: 1}}}})
+	r.submit("own", cores(1, 600), by("ada"))
+	r.submit("other", slotsOf(1, 900, wholeNode))
+	r.submit("first", slotsOf(2, 600, wholeNode), by("ada"), within(NoTimeout))
+	r.submit("second", slotsOf(2, 600, wholeNode), by("ada"), within(NoTimeout))
+	reasons := func() string { return r.View().Request("first").Reason + " " + r.View().Request("second").Reason }
+	r.same("over_quota over_quota", reasons())
+	r.do(Cancel{Actor: admin, ID: "own"})
+	r.same("no_resources behind_others", reasons())
 }

@@ -129,3 +129,8 @@ func TestAWithdrawnTokenEndsItsStream(t *testing.T) {
 		t.Errorf("the stream gave %q and %v, want it to end with no event", heard, err)
 	}
 }
+
+func TestACallerIsToldItsNameAndRole(t *testing.T) {
+	same(t, "with a token", api.Caller{Name: "sam", Role: "submit"}, fetch[api.Caller](newSite(t, withTokens).as("submit"), 200, "GET /v1/caller", ""))
+	same(t, "without tokens", api.Caller{Role: "admin"}, fetch[api.Caller](newSite(t), 200, "GET /v1/caller", ""))
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/history"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 	"github.com/slotwise/slotwise/internal/store"
 )
 
@@ -115,8 +116,7 @@ func runningJobs(view *scheduler.View) (running []history.Job) {
 		if j.Slot != nil {
 			job.Worker, job.Totals = j.Slot.Worker, j.Slot.Profile
 		} else {
-			held := summarise(j.Allocation)
-			job.Nodes, job.Totals = held.Nodes, held.Totals
+			job.Nodes, job.Totals = summarise(j.Allocation).Nodes, machine.Held(j.Allocation)
 		}
 		running = append(running, job)
 	}

@@ -47,3 +47,15 @@ func TestHistory(t *testing.T) {
 		s.refused(api.CodeInvalid, "GET /v1/history"+query, "")
 	}
 }
+
+func TestAJobCountsTheSameInUsageBeforeAndAfterItsEnd(t *testing.T) {
+	clock := service.NewFakeClock(time.Unix(1_800_000_000, 0))
+	s := newSite(t, func(_ *Options, b *service.Options) { b.Clock = clock })
+	s.must(201, "POST /v1/match", `{"resources": [{"type": "slot", "count": 1, "with": [{"type": "node", "count": 1, "with": [{"type": "core", "count": 1}]}]}]}`)
+	clock.Advance(100 * time.Second)
+	running := fetch[api.UsageReport](s, 200, "GET /v1/history/usage", "")
+	s.must(204, "DELETE /v1/jobs/1", "")
+	ended := fetch[api.UsageReport](s, 200, "GET /v1/history/usage", "")
+	same(t, "what has ended", [2]int64{0, 1}, [2]int64{running.Ended, ended.Ended})
+	same(t, "its use", ended.Total.Seconds, running.Total.Seconds)
+}

@@ -114,7 +114,7 @@ func (q *Queue) foresee(id int64, s standing) {
 	if e == nil || e.reservation != nil {
 		return
 	}
-	if e.verdict == overQuota {
+	if e.verdict == overQuota && !e.line.reached.before(e.place) {
 		s.verdict = overQuota
 	}
 	q.outlook.standings.Set(id, s)

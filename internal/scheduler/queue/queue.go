@@ -101,6 +101,7 @@ type line struct {
 	// So an owner's backlog costs the first phase nothing.
 	active    *btree.BTreeG[*entry]
 	earmarked *entry // the one that has an earmark, if any
+	reached   place  // by the last first phase. The verdicts of those behind are older.
 	newFirst  bool   // its first has been removed since the last Run
 }
 

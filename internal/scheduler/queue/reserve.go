@@ -129,7 +129,10 @@ func (q *Queue) firstWalk() (first *walk) {
 	p.walks = slices.DeleteFunc(p.walks, func(w walk) bool {
 		full := w.reserved >= w.line.Policy.Reservations || w.blocked >= w.line.Policy.patience()
 		if full {
+			w.line.reached = w.last
 			q.dropBehind(w.line, w.last)
+		} else if w.next == nil {
+			w.line.reached = place{rank: Rank{math.MaxInt64}}
 		}
 		return full || w.next == nil
 	})

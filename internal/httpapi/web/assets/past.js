@@ -26,6 +26,9 @@ export async function fetchPast(query) {
   }
 }
 
+/** @param {number} seconds */
+const span = (seconds) => h("span", { class: "nowrap" }, duration(seconds));
+
 /**
  * @param {PastJob} job
  * @param {Units} units
@@ -37,8 +40,8 @@ function pastRow(job, units) {
     [clipped(request ?? "–"), origin(job)],
     clipped(worker || summary.nodes || "–"),
     profile(summary.totals, worker ? undefined : units),
-    start > ended ? muted("–") : duration(start - submitted),
-    start > ended ? muted("never started") : duration(ended - start),
+    start > ended ? muted("–") : span(start - submitted),
+    start > ended ? muted("never started") : span(ended - start),
     moment(ended),
     [badge(state === "released" ? "ended" : "bad", state.replace("_", " ")), " ", cause && h("span", { class: "muted prose" }, cause)]);
 }
