@@ -136,6 +136,11 @@ func (s *search) takeVertex(c member) bool {
 	if w.With == nil || w.Plain && (w.Whole || w.Exclusive && s.variant.plan.Whole[cell.Type]) {
 		return true // all that is below comes with it anyway
 	}
+	if s.prefer.set && cell.Flags&layout.Node != 0 && (w.Whole || w.Exclusive || s.variant.plan.Whole[cell.Type]) {
+		// Nothing in this node can be spared for others, so any of it will do.
+		s.prefer.set = false
+		defer func() { s.prefer.set = true }()
+	}
 	return s.satisfy(cell.Real, w.With, true)
 }
 
