@@ -170,6 +170,24 @@ func TestWorkOnABusyMachine(t *testing.T) {
 	}
 }
 
+func TestEstimatesGoOnAtALowCostWhileTheMachineKeepsChanging(t *testing.T) {
+	const seconds = 30
+	r := newRigOn(t, racks(t, 1280), Config{Volatile: true})
+	endOne := deepQueue(900)(r, rand.New(rand.NewPCG(1, 18)), 0)
+	r.submit("last", slotsOf(16, 3600, wholeNode), within(NoTimeout))
+	before := r.queue.Steps()
+	for range 2 * seconds {
+		endOne()
+		r.wait(time.Second / 2)
+	}
+	if rate := (r.queue.Steps() - before) / seconds; rate > 1_250_000 { // half of what a current forecast may take
+		t.Errorf("it took %d steps a second", rate)
+	}
+	if r.View().Request("last").EstimatedStart == 0 {
+		t.Error("the last request has no estimate")
+	}
+}
+
 func TestACrowdThatTimesOutCostsFewPasses(t *testing.T) {
 	const nodes, crowd = 1280, 200
 	r, rng := newRigOn(t, racks(t, nodes), Config{Volatile: true, NoEstimates: true}), rand.New(rand.NewPCG(1, 17))

@@ -17,8 +17,8 @@ func TestWhatIsHeldAndDownIsDraining(t *testing.T) {
 	s.must(http.StatusNoContent, "PATCH /v1/resources", fmt.Sprintf(`{"hosts": "node2", "status": "down", "reason": "firmware", "until": %d}`, epoch+60))
 	s.must(http.StatusNoContent, "PATCH /v1/resources", fmt.Sprintf(`{"hosts": "node3", "status": "down", "from": %d}`, epoch+60))
 	whole := s.mapOf("")
-	same(t, "the cores", api.Usage{Type: "core", Total: 16, Allocated: 3, Draining: 3, Down: 5, Reserved: 4}, usageOf(whole.Tile, "core"))
-	same(t, "the memory", api.Usage{Type: "memory", Unit: "GB", Total: 128, Allocated: 5, Draining: 5, Down: 59, Reserved: 32}, usageOf(whole.Tile, "memory"))
+	same(t, "the cores", api.Usage{Type: "core", Total: 16, Allocated: 3, Draining: 3, Down: 5}, usageOf(whole.Tile, "core"))
+	same(t, "the memory", api.Usage{Type: "memory", Unit: "GB", Total: 128, Allocated: 5, Draining: 5, Down: 59}, usageOf(whole.Tile, "memory"))
 	same(t, "the draining nodes", 1, whole.DrainingNodes)
 
 	rack := whole.Tiles[0]

@@ -22,6 +22,8 @@ const (
 	// A forecast that is out of date is still finished, as a busy site would otherwise never see the
 	// end of one. But once nothing has changed for this long, a new one takes its place.
 	quiet = time.Second
+	// Until then its steps count this many times, as what it finds is no longer exact.
+	outdatedPrice = 4
 	// After a forecast that took more than a slice, the next waits for a lull in the changes, but not for ever.
 	lull, longestWait = 100 * time.Millisecond, 3 * time.Second
 )
@@ -53,8 +55,12 @@ func (q *Queue) estimate(now time.Time) {
 		if o.forecast == nil && len(q.pass.walks) > 0 {
 			break // half of the reservations are new, and half are not
 		}
+		price := int64(1)
+		if o.forecast != nil && o.forecast.of != o.changes {
+			price = outdatedPrice
+		}
 		steps := q.forecastSome()
-		o.pace.credit -= steps
+		o.pace.credit -= price * steps
 		o.pace.spent += steps
 		o.cost += steps
 		if o.forecast == nil {
