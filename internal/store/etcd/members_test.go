@@ -73,6 +73,37 @@ func TestLoginOutlastsItsTokenAndItsPassword(t *testing.T) {
 	want.Check(t, lead(t, standby))
 }
 
+func TestLeaderThatEtcdRefusesMakesWay(t *testing.T) {
+	t.Parallel()
+	for name, shutOut := range map[string]func(context.Context, *clientv3.Client) error{
+		"stale password": func(ctx context.Context, root *clientv3.Client) error {
+			_, err := root.UserChangePassword(ctx, "app", "new")
+			return err
+		},
+		"revoked role": func(ctx context.Context, root *clientv3.Client) error {
+			_, err := root.UserRevokeRole(ctx, "app", "app")
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := etcdtest.Start(t, "--bcrypt-cost=4")
+			server.RequireUser("app", "old", DefaultPrefix)
+			as := func(user, password string) *Cluster {
+				file := filepath.Join(t.TempDir(), "password")
+				must(t, os.WriteFile(file, []byte(password), 0o600))
+				return dial(t, Config{Endpoints: []string{server.Endpoint}, Advertise: user, TTL: 2 * time.Second, User: user, PasswordFile: file})
+			}
+			first, want := lead(t, as("app", "old")), storetest.Contents{}
+			want.Commit(t, first, storetest.Put("job/1", "x"))
+
+			must(t, shutOut(t.Context(), server.Client("root", "root")))
+			eventually(t, "the leader resigns", func() bool { return isLost(first) })
+			want.Check(t, lead(t, as("root", "root")))
+		})
+	}
+}
+
 func TestFullEtcdIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t, "--quota-backend-bytes=4000000")

@@ -95,7 +95,9 @@ func (t *Term) holdLease(lease clientv3.LeaseID, renewed time.Time, ttl time.Dur
 	defer next.Stop()
 	for {
 		seen, changed := c.lastSighting()
-		if seen.fence != t.fence {
+		// etcd renews the lease even of a user whom it refuses all else, as after a change of password.
+		shutOut := time.Since(seen.at) > 2*ttl
+		if seen.fence != t.fence || shutOut {
 			t.depose()
 		}
 		select {
