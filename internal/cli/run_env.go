@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,9 +21,12 @@ import (
 // commandFor returns the command with its job in its environment, and bound to what the job has on this host.
 func (s *Session) commandFor(ctx context.Context, o Run, job *api.Job) (launch.Command, error) {
 	c := launch.Command{Args: o.Command, Stdin: s.in, Stdout: s.out, Stderr: s.log}
-	node := localNode(o.Node, job.Summary.Nodes)
+	names := localNames(o.Node)
+	node := firstAmong(names, job.Summary.Nodes)
 	var cores, gpus []int
-	if node != "" {
+	if node == "" {
+		s.warnIfOnAnotherNode(ctx, names, job)
+	} else {
 		shares, err := s.sharesOf(ctx, job.ID)
 		if err != nil {
 			return c, err
@@ -56,19 +60,35 @@ func (s *Session) commandFor(ctx context.Context, o Run, job *api.Job) (launch.C
 	return c, nil
 }
 
-// localNode returns the name by which this host is among some nodes, or "".
-func localNode(given, nodes string) string {
-	names := []string{given}
-	if given == "" {
-		host, _ := os.Hostname() // a host with no name is no node
-		short, _, _ := strings.Cut(host, ".")
-		names = []string{host, short}
+// localNames returns the names that this host may have in the machine.
+func localNames(given string) []string {
+	if given != "" {
+		return []string{given}
 	}
+	host, _ := os.Hostname() // a host with no name is no node
+	short, _, _ := strings.Cut(host, ".")
+	return []string{host, short}
+}
+
+// firstAmong returns the first of the names that a hostlist has, or "".
+func firstAmong(names []string, nodes string) string {
 	list, _ := hostlist.Parse(nodes) // the service wrote it
 	if i := slices.IndexFunc(names, list.Contains); i >= 0 {
 		return names[i]
 	}
 	return ""
+}
+
+// warnIfOnAnotherNode tells of a command that will compete with other people's jobs. It is silent on a login
+// host, which is no node of the machine.
+func (s *Session) warnIfOnAnotherNode(ctx context.Context, names []string, job *api.Job) {
+	found, err := s.client.Resources(ctx, "names="+strings.Join(names, ","), client.View{Brief: true})
+	if err != nil {
+		return // a warning is not worth failing the command for
+	}
+	if node := firstAmong(names, found.Summary.Nodes); node != "" {
+		s.notef("warning: the command runs here on %s, where job %d holds nothing; the job has %s", node, job.ID, cmp.Or(job.Summary.Nodes, "no node"))
+	}
 }
 
 // sharesOf returns all that a job holds.
