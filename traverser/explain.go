@@ -21,9 +21,10 @@ type Explanation struct {
 	// MatchesUnderFull says that the job, which these rules refuse, would match under Full.
 	MatchesUnderFull bool
 
-	sentences        []string
-	now              int64
-	anyDown, anyJobs bool
+	sentences []string
+	now       int64
+	anyJobs   bool
+	lacksDown bool // something that is down could serve the job
 }
 
 // Shortfall is one request that could not be met.
@@ -65,7 +66,7 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 	if _, err := t.MatchAt(spec, start); !errors.As(err, &refusal) {
 		return nil, err
 	}
-	e := &Explanation{Verdict: refusal.Verdict, EarliestStart: -1, now: t.Now(), anyDown: len(t.down) > 0, anyJobs: len(t.jobs) > 0}
+	e := &Explanation{Verdict: refusal.Verdict, EarliestStart: -1, now: t.Now(), anyJobs: len(t.jobs) > 0}
 	p, duration, err := t.prepare(spec, t.options.Rules)
 	if err != nil {
 		return nil, err
@@ -92,10 +93,23 @@ func (t *Traverser) ExplainAt(spec *jobspec.Jobspec, start int64) (*Explanation,
 		t.search.begin(false)
 		if a := t.search.reserve(p, duration, start, t.options.Horizon-1, nil); a != nil {
 			e.EarliestStart = a.start
+		} else {
+			e.lacksDown = slices.ContainsFunc(e.Shortfalls, func(s Shortfall) bool { return s.Down > 0 }) || !t.fitsWhatIsUp(p)
 		}
 	}
 	e.MatchesUnderFull = t.options.Rules != Full && e.Verdict != GaveUp && t.matchesUnderFull(spec, start, e.Verdict)
 	return e, nil
+}
+
+// fitsWhatIsUp reports whether a plan that fits the idle machine would still fit it with what is down now.
+func (t *Traverser) fitsWhatIsUp(p *prepared) bool {
+	if len(t.down) == 0 {
+		return true
+	}
+	t.search.begin(false)
+	t.search.ledger = t.vacantLedger()
+	t.search.aim(0, 1)
+	return t.search.allocate(p) != nil
 }
 
 // absentProperties returns the first few of those that a constraint asks for and no node has.
@@ -132,7 +146,7 @@ func (e *Explanation) outlook() string {
 		return "Waiting will not help."
 	case e.Verdict == GaveUp:
 		return ""
-	case e.EarliestStart < 0 && !e.anyDown:
+	case e.EarliestStart < 0 && !e.lacksDown:
 		outlook = "It cannot start until a job with no end is cancelled."
 	case e.EarliestStart < 0 && !e.anyJobs:
 		outlook = "It cannot start until something that is down comes up."

@@ -104,3 +104,19 @@ func TestAShortfallIsData(t *testing.T) {
 		t.Errorf("%s, start %d\n%s", e.Verdict, e.EarliestStart, diff)
 	}
 }
+
+func TestWhatIsDownIsBlamedOnlyIfItCouldServe(t *testing.T) {
+	for down, blamed := range map[string]bool{"node0/gpu0": false, "node1": true, "node0/core0": true} {
+		g := machine(t, "node[2](core[2], gpu)")
+		tr := open(t, g, "lonode", traverser.Simple)
+		mustRun(t, tr, traverser.Allocate, 1, job(t, "slot(core)", lasting(0)))
+		tr.SetDown(vertexAt(t, g, down), true)
+		e, err := tr.Explain(job(t, "slot[4](core)"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Contains(e.String(), "something that is down"); got != blamed {
+			t.Errorf("with %s down, the explanation is: %s", down, e)
+		}
+	}
+}
