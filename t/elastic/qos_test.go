@@ -14,10 +14,10 @@ import (
 
 func TestMeasurementsMoveACapThatTheAgentApplies(t *testing.T) {
 	s := serve(t, "qos: {period: 100ms}", "--memory")
-	w := run(t, "worker", "--server", s.url, "--id", "w", "--total", "cpu_milli=4000", "--run", "bronze=sleep 600")
-	pid, err := strconv.Atoi(w.await(t, `group "bronze": attach process (\d+)\n`))
+	w := run(t, "worker", "--server", s.URL, "--id", "w", "--total", "cpu_milli=4000", "--run", "bronze=sleep 600")
+	pid, err := strconv.Atoi(w.AwaitLog(t, `group "bronze": attach process (\d+)\n`))
 	check(t, err)
-	w.await(t, `group "bronze": weight 1, no cap`)
+	w.AwaitLog(t, `group "bronze": weight 1, no cap`)
 	slot, err := s.Submit(t.Context(), client.Submission{ID: "api", Body: []byte(`{"profile": {"cpu_milli": 1000}, "class": "gold"}`)}, client.View{})
 	check(t, err)
 
@@ -27,7 +27,7 @@ func TestMeasurementsMoveACapThatTheAgentApplies(t *testing.T) {
 			_, err := s.ReportQoS(t.Context(), api.QoSReport{Worker: "w", Workloads: []api.QoSMeasurement{
 				{Job: slot.Job.ID, Seconds: 1, Events: &gold}, {Name: "bronze", Class: "bronze", Seconds: 1, Events: &bronze}}})
 			check(t, err)
-			log := w.log()
+			log := w.Log()
 			return strings.HasPrefix(log[strings.LastIndex(log, "weight 1, "):], "weight 1, "+word)
 		})
 	}
@@ -44,7 +44,7 @@ func TestMeasurementsMoveACapThatTheAgentApplies(t *testing.T) {
 
 	burst()
 	s.Stop(time.Minute)
-	eventually(t, "the cap was lifted for want of a service", func() bool { return strings.HasSuffix(w.log(), "no cap, no memory limit\n") })
+	eventually(t, "the cap was lifted for want of a service", func() bool { return strings.HasSuffix(w.Log(), "no cap, no memory limit\n") })
 	w.Stop(time.Minute)
 	if check(t, w.Wait()); alive(pid) {
 		t.Error("the workload outlived its agent")
@@ -53,9 +53,9 @@ func TestMeasurementsMoveACapThatTheAgentApplies(t *testing.T) {
 
 func TestUnknownClassStartsNothing(t *testing.T) {
 	s := serve(t, "", "--memory")
-	w := run(t, "worker", "--server", s.url, "--run", "gold=sleep 600", "--run", "tin=sleep 600")
-	w.await(t, `unknown class "tin"; use one of gold, silver, bronze`)
-	if w.Wait() == nil || strings.Contains(w.log(), "started a workload") || len(s.workers(t)) > 0 {
+	w := run(t, "worker", "--server", s.URL, "--run", "gold=sleep 600", "--run", "tin=sleep 600")
+	w.AwaitLog(t, `unknown class "tin"; use one of gold, silver, bronze`)
+	if w.Wait() == nil || strings.Contains(w.Log(), "started a workload") || len(s.workers(t)) > 0 {
 		t.Error("want a failure, with no workload started and no worker left")
 	}
 }

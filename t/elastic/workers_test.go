@@ -19,6 +19,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 // fleet is a catalogue whose workers note their process ids in a folder.
@@ -29,7 +30,7 @@ type fleet struct {
 
 func newFleet(t *testing.T) fleet {
 	f := fleet{t: t, dir: t.TempDir()}
-	start := fmt.Sprintf(`[sh, -c, 'echo $$ >>"$0/$1"; exec "$2" worker', %q, "{id}", %q]`, f.dir, slotwise)
+	start := fmt.Sprintf(`[sh, -c, 'echo $$ >>"$0/$1"; exec "$2" worker', %q, "{id}", %q]`, f.dir, programtest.Slotwise)
 	f.config = fmt.Sprintf(`
 mode: tasks
 heartbeat_timeout: 4s
@@ -135,14 +136,14 @@ func TestStartedWorkersOutliveTheServer(t *testing.T) {
 	s := serve(t, f.config, "--data", data)
 	s.submitJob(t)
 	before := s.placed(t, "")
-	old := s.program
+	old := s.Program
 	s = s.restart(t, f.config, "--data", data)
 	if diff := cmp.Diff(before, s.placed(t, "")); diff != "" {
 		t.Errorf("the job after a restart (-before +after):\n%s", diff)
 	}
 	// They are no children of the new server, so it can only tell them.
 	s.endJob(t)
-	eventually(t, "both stopped", func() bool { return strings.Count(old.log(), "no more use for this worker") == 2 })
+	eventually(t, "both stopped", func() bool { return strings.Count(old.Log(), "no more use for this worker") == 2 })
 	if pids := f.pids("*"); len(pids) != 2 {
 		t.Errorf("the workers' processes were %v; want 2", pids)
 	}
@@ -151,7 +152,7 @@ func TestStartedWorkersOutliveTheServer(t *testing.T) {
 func TestServerInMemoryTakesItsWorkersWithIt(t *testing.T) {
 	f := newFleet(t)
 	s := serve(t, f.config, "--memory", "--minimum", "cpu_milli=2000")
-	s.await(t, "msg=registered")
+	s.AwaitLog(t, "msg=registered")
 	s.Stop(time.Minute)
 	if pids := f.pids("*"); len(pids) != 1 || alive(pids[0]) {
 		t.Errorf("the workers' processes were %v; want 1, and gone", pids)
@@ -161,7 +162,7 @@ func TestServerInMemoryTakesItsWorkersWithIt(t *testing.T) {
 func TestOwnWorkerRegistersAgainAndDeregisters(t *testing.T) {
 	const config = "heartbeat_timeout: 2s"
 	s := serve(t, config, "--memory")
-	w := run(t, "worker", "--server", s.url, "--node", "n1", "--rack", "r1", "--total", "cpu_milli=3000,gpu=1", "--default-slots", "3")
+	w := run(t, "worker", "--server", s.URL, "--node", "n1", "--rack", "r1", "--total", "cpu_milli=3000,gpu=1", "--default-slots", "3")
 	total := map[string]int64{"cpu_milli": 3000, "gpu": 1}
 	want := []api.Worker{{ID: "n1", State: "registered", Total: total, Free: total, DefaultSlots: 3,
 		Place: map[string]string{"node": "n1", "rack": "r1"}, Jobs: []int64{}, TimeoutSeconds: 2}}
@@ -174,18 +175,18 @@ func TestOwnWorkerRegistersAgainAndDeregisters(t *testing.T) {
 		}
 	}
 
-	twin := run(t, "worker", "--server", s.url, "--id", "n1", "--total", "cpu_milli=1")
-	if twin.await(t, "already registered"); twin.Wait() == nil {
+	twin := run(t, "worker", "--server", s.URL, "--id", "n1", "--total", "cpu_milli=1")
+	if twin.AwaitLog(t, "already registered"); twin.Wait() == nil {
 		t.Error("a second worker with the same id succeeded")
 	}
-	unasked := run(t, "worker", "--server", s.url, "--id", "small-1", "--type", "small")
+	unasked := run(t, "worker", "--server", s.URL, "--id", "small-1", "--type", "small")
 	check(t, unasked.Wait())
 	if diff := cmp.Diff(want, s.workers(t), anyTime); diff != "" {
 		t.Errorf("workers after two that were refused (-want +got):\n%s", diff)
 	}
 
 	w.Stop(time.Minute)
-	if check(t, w.Wait()); len(s.workers(t)) > 0 || !strings.Contains(w.log(), "deregistered") {
+	if check(t, w.Wait()); len(s.workers(t)) > 0 || !strings.Contains(w.Log(), "deregistered") {
 		t.Error("it did not deregister")
 	}
 }

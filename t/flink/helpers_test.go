@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,139 +18,45 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slotwise/slotwise/internal/agent/child"
 	"github.com/slotwise/slotwise/internal/httpapi/api"
-	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
-var slotwise string
+func TestMain(m *testing.M) { programtest.Main(m) }
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "flink")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		slotwise = filepath.Join(dir, "slotwise")
-		build := exec.Command("go", "build", "-o", slotwise, "../../cmd/slotwise")
-		build.Stderr = os.Stderr
-		err = build.Run()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "building slotwise:", err)
-		os.RemoveAll(dir)
-		os.Exit(1)
-	}
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "SLOTWISE_") {
-			os.Unsetenv(name)
-		}
-	}
-	m.Run()
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// await waits until get returns want.
-func await[T comparable](t *testing.T, what string, want T, get func() T) {
-	t.Helper()
-	deadline, pause := time.Now().Add(2*time.Minute), 5*time.Millisecond
-	for got := get(); got != want; got = get() {
-		if time.Now().After(deadline) {
-			t.Fatalf("%s: got %v, want %v", what, got, want)
-		}
-		time.Sleep(pause)
-		pause = min(2*pause, 250*time.Millisecond)
-	}
-}
-
-// program is a running process, which the test stops at its end.
-type program struct {
-	*child.Process
-	logFile string
-}
-
-func run(t *testing.T, args ...string) program {
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
-	defer log.Close()
-	p := program{logFile: log.Name()}
-	p.Process, err = child.Start(child.Command{Args: args, Stdout: log, Stderr: log, Bound: true})
-	check(t, err)
-	t.Cleanup(func() {
-		p.Stop(time.Minute)
-		if t.Failed() {
-			// Java's stack traces would drown the rest.
-			t.Logf("the log of %s:\n%s", args[:2], regexp.MustCompile(`(?m)^\t.*\n`).ReplaceAllString(p.log(), ""))
-		}
-	})
-	return p
-}
-
-func (p program) log() string {
-	content, _ := os.ReadFile(p.logFile)
-	return string(content)
-}
-
-// awaitLog returns the last group of a pattern, once the log has it.
-func (p program) awaitLog(t *testing.T, pattern string) string {
-	t.Helper()
-	var match []string
-	await(t, "the log says "+pattern, true, func() bool {
-		ended := p.Ended()
-		match = regexp.MustCompile(pattern).FindStringSubmatch(p.log())
-		return match != nil || ended
-	})
-	if match == nil {
-		t.Fatalf("it ended before its log said %s", pattern)
-	}
-	return match[len(match)-1]
-}
-
-func (p program) kill(t *testing.T) {
-	check(t, syscall.Kill(p.PID(), syscall.SIGKILL))
-	<-p.Done()
-}
+var check = programtest.Check
 
 // site is a service that starts TaskManagers of two types.
 type site struct {
-	t        *testing.T
-	client   *client.Client
-	url, dir string
-	idle     time.Duration
+	t      *testing.T
+	server programtest.Server
+	dir    string
+	idle   time.Duration
 }
 
 // newSite takes more settings, the arguments of `slotwise worker` before --, and the shell command of a TaskManager.
 func newSite(t *testing.T, idle time.Duration, settings string, agentArgs []string, taskManager string) *site {
 	s := &site{t: t, dir: t.TempDir(), idle: idle}
 	script := `echo $$ >"$0/$SLOTWISE_WORKER_ID.pid"; exec ` + taskManager
-	start, err := json.Marshal(slices.Concat([]string{slotwise, "worker"}, agentArgs, []string{"--", "sh", "-c", script, s.dir, "{total.flink_slots}"}))
+	start, err := json.Marshal(slices.Concat([]string{programtest.Slotwise, "worker"}, agentArgs, []string{"--", "sh", "-c", script, s.dir, "{total.flink_slots}"}))
 	check(t, err)
-	config := filepath.Join(s.dir, "slotwise.yaml")
-	check(t, os.WriteFile(config, fmt.Appendf(nil, `
+	s.server = programtest.Serve(t, fmt.Sprintf(`
 worker_idle_timeout: %s
 quiet: 200ms
 catalogue:
   - {name: small, total: {flink_slots: 2}, cost: 2, start: %[2]s}
   - {name: large, total: {flink_slots: 4}, cost: 3, start: %[2]s}
 %s
-`, idle, start, settings), 0o600))
-	s.url = run(t, slotwise, "serve", "--memory", "--config", config, "--listen", "127.0.0.1:0").awaitLog(t, `listening on (\S+)\n`)
-	s.client, err = client.New(client.Options{Server: s.url})
-	check(t, err)
-	t.Cleanup(s.client.Close)
+`, idle, start, settings), "--memory")
 	return s
 }
 
-func (s *site) bridge(flink string, args ...string) program {
-	return run(s.t, append([]string{slotwise, "flink", flink, "--server", s.url}, args...)...)
+func (s *site) bridge(flink string, args ...string) programtest.Program {
+	return programtest.Run(s.t, append([]string{programtest.Slotwise, "flink", flink, "--server", s.server.URL}, args...)...)
 }
 
 func (s *site) workers() []api.Worker {
-	workers, err := s.client.Workers(s.t.Context())
+	workers, err := s.server.Workers(s.t.Context())
 	check(s.t, err)
 	return workers
 }
@@ -172,7 +77,7 @@ func (s *site) books() string {
 // expect waits for the books, and returns the ids of the workers in order of registration.
 func (s *site) expect(what, books string) (ids []string) {
 	s.t.Helper()
-	await(s.t, what, books, s.books)
+	programtest.Await(s.t, what, books, s.books)
 	for _, w := range s.workers() {
 		ids = append(ids, w.ID)
 	}
@@ -197,7 +102,7 @@ func (s *site) pidFiles() []string {
 }
 
 func (s *site) pid(worker string) (pid int) {
-	await(s.t, "the TaskManager runs", true, func() bool {
+	programtest.Await(s.t, "the TaskManager runs", true, func() bool {
 		content, _ := os.ReadFile(filepath.Join(s.dir, worker+".pid"))
 		pid, _ = strconv.Atoi(strings.TrimSpace(string(content)))
 		return pid > 0
@@ -208,7 +113,7 @@ func (s *site) pid(worker string) (pid int) {
 // kill ends the TaskManager of a worker, and waits until the service knows.
 func (s *site) kill(worker string) {
 	check(s.t, syscall.Kill(s.pid(worker), syscall.SIGKILL))
-	await(s.t, "the killed worker is listed", false, func() bool {
+	programtest.Await(s.t, "the killed worker is listed", false, func() bool {
 		return slices.ContainsFunc(s.workers(), func(w api.Worker) bool { return w.ID == worker })
 	})
 }
@@ -220,7 +125,7 @@ func (s *site) expectAllGone() (started int) {
 	files := s.pidFiles()
 	for _, file := range files {
 		pid := s.pid(strings.TrimSuffix(filepath.Base(file), ".pid"))
-		await(s.t, file+" runs", false, func() bool { return syscall.Kill(pid, 0) == nil })
+		programtest.Await(s.t, file+" runs", false, func() bool { return syscall.Kill(pid, 0) == nil })
 	}
 	return len(files)
 }
@@ -228,7 +133,7 @@ func (s *site) expectAllGone() (started int) {
 // plan runs `slotwise plan`.
 func plan(args ...string) (stdout, stderr string, err error) {
 	var out, log bytes.Buffer
-	cmd := exec.Command(slotwise, append([]string{"plan"}, args...)...)
+	cmd := exec.Command(programtest.Slotwise, append([]string{"plan"}, args...)...)
 	cmd.Stdout = &out
 	cmd.Stderr = &log
 	err = cmd.Run()

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/flink/rest"
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 var (
@@ -34,7 +35,7 @@ type realFlink struct {
 	dir, url   string
 	java       []string // up to the name of the main class
 	client     *rest.Client
-	jobManager program
+	jobManager programtest.Program
 }
 
 func freePort(t *testing.T) int {
@@ -70,9 +71,9 @@ func newRealFlink(t *testing.T) *realFlink {
 }
 
 func (f *realFlink) startJobManager(scheduler string) {
-	f.jobManager = run(f.t, slices.Concat(f.java, []string{"org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint",
+	f.jobManager = programtest.Run(f.t, slices.Concat(f.java, []string{"org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint",
 		"--configDir", f.dir, "-D", "jobmanager.scheduler=" + scheduler})...)
-	await(f.t, "the JobManager answers", true, func() bool {
+	programtest.Await(f.t, "the JobManager answers", true, func() bool {
 		_, err := f.client.Jobs(f.t.Context())
 		return err == nil || f.jobManager.Ended()
 	})
@@ -123,7 +124,7 @@ func (f *realFlink) submit(args ...string) string {
 	_, text := f.send("POST", "/jars/upload", form.FormDataContentType(), body.Bytes())
 	check(f.t, json.Unmarshal(text, &answer))
 	f.call("POST", "/jars/"+path.Base(answer.Filename)+"/run", map[string]any{"programArgsList": args}, &answer)
-	await(f.t, "the job is initializing", false, func() bool { return f.job(answer.JobID).State == rest.Initializing })
+	programtest.Await(f.t, "the job is initializing", false, func() bool { return f.job(answer.JobID).State == rest.Initializing })
 	return answer.JobID
 }
 
@@ -141,7 +142,7 @@ func (f *realFlink) work(job string) rest.Vertex {
 // awaitRunning waits until so many tasks of the vertex Work run, none of them on the given TaskManagers.
 func (f *realFlink) awaitRunning(job string, tasks int, without ...string) {
 	f.t.Helper()
-	await(f.t, "running tasks", tasks, func() int {
+	programtest.Await(f.t, "running tasks", tasks, func() int {
 		work := f.work(job)
 		subtasks, _ := f.client.Subtasks(f.t.Context(), job, work.ID) // a job that is restarting has none
 		if len(subtasks) != tasks || slices.ContainsFunc(subtasks, func(s rest.Subtask) bool { return slices.Contains(without, s.TaskManager) }) {
@@ -160,7 +161,7 @@ func (f *realFlink) rescale(job string, parallelism int) {
 
 func (f *realFlink) cancel(job string) {
 	f.call("PATCH", "/jobs/"+job, nil, nil)
-	await(f.t, "the job's state", rest.Canceled, func() rest.State { return f.job(job).State })
+	programtest.Await(f.t, "the job's state", rest.Canceled, func() rest.State { return f.job(job).State })
 }
 
 func (f *realFlink) usedSlots() (used int) {
@@ -251,12 +252,12 @@ func TestRealFlink(t *testing.T) {
 		f.save("two-jobs-later", false)
 	}
 
-	bridge.kill(t)
+	bridge.Kill(t)
 	s.bridge(f.url)
 	s.expectSteady("the bridge has restarted", "large:4 small:2 small:2")
 
 	f.cancel(first)
-	await(t, "slots in use", 2, f.usedSlots)
+	programtest.Await(t, "slots in use", 2, f.usedSlots)
 	f.save("first-ended", false)
 	if left := s.expect("only the idle ones have stopped", "small:2"); left[0] != kept {
 		t.Errorf("%s is left, want %s", left[0], kept)
@@ -266,7 +267,7 @@ func TestRealFlink(t *testing.T) {
 	}
 
 	// Without high availability the job goes with its JobManager. The TaskManager stays.
-	f.jobManager.kill(t)
+	f.jobManager.Kill(t)
 	s.expectSteady("the JobManager is away", "small:2")
 	f.startJobManager("default")
 	third := f.submit("third", "4")
@@ -277,12 +278,12 @@ func TestRealFlink(t *testing.T) {
 
 	batch := f.submit("batch", "2", "batch")
 	f.save("batch", false)
-	await(t, "the batch job's state", rest.Finished, func() rest.State { return f.job(batch).State })
+	programtest.Await(t, "the batch job's state", rest.Finished, func() rest.State { return f.job(batch).State })
 	// The third job gets the TaskManager that was left and one more, or else a large one.
 	if started := s.expectAllGone(); started != 6 {
 		t.Errorf("%d TaskManagers were started, want 6", started)
 	}
-	await(t, "Flink's TaskManagers", 0, func() int {
+	programtest.Await(t, "Flink's TaskManagers", 0, func() int {
 		taskManagers, err := f.client.TaskManagers(t.Context())
 		check(t, err)
 		return len(taskManagers)

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 type answer struct {
@@ -138,7 +140,7 @@ func (p *player) timesAsked(path string) int {
 // awaitPasses returns when the bridge has made a few whole passes over what is shown.
 func (p *player) awaitPasses() {
 	before := p.timesAsked("/jobs/overview")
-	await(p.t, "the bridge reads Flink", true, func() bool { return p.timesAsked("/jobs/overview") > before+4 })
+	programtest.Await(p.t, "the bridge reads Flink", true, func() bool { return p.timesAsked("/jobs/overview") > before+4 })
 }
 
 // setUp starts a service whose TaskManagers only sleep.
@@ -169,7 +171,7 @@ func TestClusterFollowsItsJobs(t *testing.T) {
 
 	// Flink puts the second job on the TaskManager that was not started for it.
 	flink.show("two-jobs", large, newer, older)
-	bridge.kill(t)
+	bridge.Kill(t)
 	s.bridge(flink.url, often)
 	flink.awaitPasses()
 	s.expectSteady("the bridge has restarted", "large:4 small:2 small:2")
@@ -193,7 +195,7 @@ func TestClusterFollowsItsJobs(t *testing.T) {
 }
 
 // twoWorkers has a small and a large TaskManager started, which are then kept for an hour.
-func twoWorkers(t *testing.T) (s *site, flink *player, bridge program, small, large string) {
+func twoWorkers(t *testing.T) (s *site, flink *player, bridge programtest.Program, small, large string) {
 	s, flink = setUp(t, time.Hour)
 	flink.show("submitted")
 	bridge = s.bridge(flink.url, often)
@@ -252,8 +254,8 @@ func TestJobGetsWhatTheMaximumAllows(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			s, flink := setUp(t, time.Hour, "mode: "+mode, "maximum: {flink_slots: 4}")
 			flink.show("rescaling")
-			s.bridge(flink.url, often).awaitLog(t, "waiting=2 reason=at_max")
-			await(t, "slots held", 4, func() (held int) {
+			s.bridge(flink.url, often).AwaitLog(t, "waiting=2 reason=at_max")
+			programtest.Await(t, "slots held", 4, func() (held int) {
 				for _, w := range s.workers() {
 					held += len(w.Jobs)
 				}
@@ -284,14 +286,14 @@ func TestBatchJobGetsSlotsForItsScheduledTasks(t *testing.T) {
 func TestTaskManagerThatFlinkHasLostIsReplaced(t *testing.T) {
 	s, flink := setUp(t, time.Hour)
 	flink.show("submitted")
-	s.bridge(flink.url, often, "--missing-timeout=200ms").awaitLog(t, `replacing worker \\"small-\d+`)
-	await(t, "workers that have been started", true, func() bool { return len(s.pidFiles()) > 1 })
+	s.bridge(flink.url, often, "--missing-timeout=200ms").AwaitLog(t, `replacing worker \\"small-\d+`)
+	programtest.Await(t, "workers that have been started", true, func() bool { return len(s.pidFiles()) > 1 })
 }
 
 func TestCatalogueWithoutTheResource(t *testing.T) {
 	s, flink := setUp(t, time.Hour)
 	flink.show("submitted")
-	s.bridge(flink.url, often, "--name=other").awaitLog(t, "a type of the catalogue must offer other_slots")
+	s.bridge(flink.url, often, "--name=other").AwaitLog(t, "a type of the catalogue must offer other_slots")
 }
 
 func TestPlanOfARunningJob(t *testing.T) {
