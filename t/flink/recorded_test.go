@@ -242,6 +242,21 @@ func TestBooksMirrorFlinksPlacement(t *testing.T) {
 	s.expect("it runs on the large one", "large:2 small:0")
 }
 
+func TestTaskManagerThatIsConnectingLacksNoSlots(t *testing.T) {
+	s, flink := setUp(t, time.Hour)
+	flink.show("submitted")
+	bridge := s.bridge(flink.url, often)
+	small := s.expect("a job is submitted", "small:2")[0]
+
+	connecting := load(t, "submitted")
+	connecting["/taskmanagers"] = answer{http.StatusOK, fmt.Sprintf(`{"taskmanagers": [{"id": %q, "slotsNumber": 0, "freeSlots": 0}]}`, small)}
+	flink.play(connecting)
+	flink.awaitPasses()
+	if books, log := s.books(), bridge.Log(); books != "small:2" || strings.Contains(log, "WARN") {
+		t.Errorf("the books are %q, and the log is:\n%s", books, log)
+	}
+}
+
 func TestTaskManagersStartedByHandCount(t *testing.T) {
 	s, flink := setUp(t, time.Hour)
 	flink.show("rescaling", "by-hand")

@@ -22,7 +22,8 @@ type TaskManager struct {
 // Used returns the number of slots that jobs hold.
 func (t TaskManager) Used() int { return max(t.Slots-t.Free, 0) }
 
-// TaskManagers returns all of them, in order of id.
+// TaskManagers returns them in order of id. It leaves out one that is connecting, which Flink lists
+// with no slots until it has reported them.
 func (c *Client) TaskManagers(ctx context.Context) ([]TaskManager, error) {
 	var answer struct{ TaskManagers []TaskManager }
 	if err := c.get(ctx, &answer, "taskmanagers"); err != nil {
@@ -31,8 +32,9 @@ func (c *Client) TaskManagers(ctx context.Context) ([]TaskManager, error) {
 	if answer.TaskManagers == nil {
 		return nil, c.lacks("taskmanagers")
 	}
-	slices.SortFunc(answer.TaskManagers, func(a, b TaskManager) int { return strings.Compare(a.ID, b.ID) })
-	return answer.TaskManagers, nil
+	connected := slices.DeleteFunc(answer.TaskManagers, func(t TaskManager) bool { return t.Slots == 0 })
+	slices.SortFunc(connected, func(a, b TaskManager) int { return strings.Compare(a.ID, b.ID) })
+	return connected, nil
 }
 
 // lacks is the error for an answer without its list, which must not be taken for an empty one.
