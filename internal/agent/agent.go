@@ -51,15 +51,25 @@ var errReleased = errors.New("the service has no more use for this worker")
 
 type agent struct {
 	Options
-	interval    time.Duration // between heartbeats
+	interval    time.Duration // between heartbeats; 0 until it has registered
 	unreachable bool          // the last call found no service
+	booked      bool          // on the machine, so that its hosts are held until it says that it has stopped
+
+	mustDeregister bool
+	cause          string // that it then gives
 }
 
 // Run registers the worker and keeps it so. When ctx ends it stops its processes and deregisters.
 // It also returns nil when the service releases the worker, and an error if it refuses it.
 func Run(ctx context.Context, o Options) error {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("worker", o.ID)
-	a := &agent{Options: o, interval: longestPause}
+	a := &agent{Options: o, cause: "its agent stopped"}
+	// This comes last, as the service may give what the worker held to others at once.
+	defer func() {
+		if a.mustDeregister {
+			a.deregister(ctx)
+		}
+	}()
 	if o.Command != nil {
 		return a.runWithCommand(ctx)
 	}
@@ -70,12 +80,11 @@ func (a *agent) run(ctx context.Context) error {
 	err := a.retry(ctx, a.register, client.Temporary)
 	if err == nil {
 		err = a.serve(ctx)
-		if !errors.Is(err, errReleased) && client.Code(err) != api.CodeDuplicateID {
-			a.deregister(ctx)
-		}
+		a.mustDeregister = client.Code(err) != api.CodeDuplicateID
 	}
 	if errors.Is(err, errReleased) {
-		// The provisioner removes it, once whatever it runs on has been stopped too.
+		// The provisioner removes any other, once whatever it runs on has been stopped too.
+		a.mustDeregister = a.booked
 		a.Logger.Info("stopping", "reason", err)
 		return nil
 	} else if ctx.Err() != nil {
@@ -124,8 +133,12 @@ func (a *agent) retry(ctx context.Context, call func(context.Context) error, tra
 			a.Logger.Warn("the service is away; trying on", "error", err)
 		}
 		a.unreachable = true
-		pause = min(pause, a.interval, longestPause)
-		if !sleep(ctx, pause) {
+		pause = min(pause, longestPause)
+		wait := max(pause, client.RetryAfter(err))
+		if a.interval > 0 {
+			wait = min(wait, a.interval) // a longer silence could cost the worker its slots
+		}
+		if !sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}
@@ -174,6 +187,7 @@ func (a *agent) heartbeat(ctx context.Context) error {
 
 // observe acts on the state and the heartbeat timeout that the service gives.
 func (a *agent) observe(w *api.Worker) error {
+	a.booked = w.Hosts != ""
 	if w.State != "registered" {
 		return fmt.Errorf("%w: its state is %q", errReleased, w.State)
 	}
@@ -182,13 +196,9 @@ func (a *agent) observe(w *api.Worker) error {
 }
 
 func (a *agent) deregister(ctx context.Context) {
-	cause := "its agent stopped"
-	if errors.Is(context.Cause(ctx), errCommandEnded) {
-		cause = errCommandEnded.Error()
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deregisterTimeout)
 	defer cancel()
-	if err := a.Client.RemoveWorker(ctx, a.ID, cause); err != nil && client.Code(err) != api.CodeNotFound {
+	if err := a.Client.RemoveWorker(ctx, a.ID, a.cause); err != nil && client.Code(err) != api.CodeNotFound {
 		a.Logger.Warn("could not deregister; the service will notice the silence", "error", err)
 		return
 	}

@@ -26,8 +26,8 @@ func (a *agent) runWithCommand(ctx context.Context) error {
 		case <-process.Done():
 			cancel(errCommandEnded)
 		case <-running.Done():
-			process.Stop(processGrace)
 		}
+		process.StopGroup(processGrace)
 	}()
 	defer func() {
 		cancel(nil)
@@ -37,10 +37,14 @@ func (a *agent) runWithCommand(ctx context.Context) error {
 	notReady := a.awaitReady(running)
 	if notReady == nil {
 		err = a.run(running)
-	} else if a.Type != "" {
-		a.deregister(running) // or the service would wait for it until the start timeout
+	} else {
+		a.mustDeregister = a.Type != "" // or the service would wait for it until the start timeout
 	}
-	switch ended := errors.Is(context.Cause(running), errCommandEnded); {
+	ended := errors.Is(context.Cause(running), errCommandEnded)
+	if ended {
+		a.cause = errCommandEnded.Error()
+	}
+	switch {
 	case ctx.Err() != nil:
 		return nil
 	case ended && process.Wait() != nil:

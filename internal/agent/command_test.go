@@ -88,6 +88,17 @@ func TestWorkerEndsWithItsCommand(t *testing.T) {
 	}
 }
 
+func TestWhatTheCommandLeavesBehindIsStopped(t *testing.T) {
+	w := startCommandWorker(t, `(trap 'touch "$0/stopped"; exit' TERM; touch "$0/ready"; sleep 30 & wait) &
+		until [ -e "$0/ready" ]; do sleep 0.01; done`, nil, 0)
+	if err := w.end(); err != nil {
+		t.Error(err)
+	}
+	if _, err := os.Stat(filepath.Join(w.dir, "stopped")); err != nil {
+		t.Errorf("a process of its group outlived the agent: %v", err)
+	}
+}
+
 func TestWorkerRegistersOnceReady(t *testing.T) {
 	answers := make(chan error)
 	w := startCommandWorker(t, "exec sleep 600", func(context.Context, []string) error { return <-answers }, time.Minute)

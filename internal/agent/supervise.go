@@ -48,7 +48,7 @@ func (a *agent) supervise(ctx context.Context) error {
 		report.Workloads = append(report.Workloads, w.declaration())
 	}
 	answer, err := s.Client.ReportQoS(ctx, report)
-	for client.Temporary(err) && sleep(ctx, longestPause) {
+	for client.Temporary(err) && sleep(ctx, max(longestPause, client.RetryAfter(err))) {
 		answer, err = s.Client.ReportQoS(ctx, report)
 	}
 	if err != nil {
@@ -90,6 +90,7 @@ func (s *supervisor) start(w Workload) error {
 // reportLoop reports just after each of the controller's steps, so that its limits are applied at once.
 func (s *supervisor) reportLoop(ctx context.Context, answer *api.QoSWorker) {
 	period, answered, failing := seconds(answer.PeriodSeconds), time.Now(), false
+	var notBefore time.Time // as the service has asked
 	for len(s.running) > 0 {
 		wait := period
 		if answer != nil {
@@ -104,8 +105,12 @@ func (s *supervisor) reportLoop(ctx context.Context, answer *api.QoSWorker) {
 		if !sleep(ctx, max(wait, time.Millisecond)) {
 			return
 		}
+		if time.Now().Before(notBefore) {
+			continue // rather than sleep on, as the limits may have to be lifted meanwhile
+		}
 		var err error
 		answer, err = s.Client.ReportQoS(ctx, s.sample())
+		notBefore = time.Now().Add(client.RetryAfter(err))
 		if err != nil && !failing && ctx.Err() == nil {
 			s.Logger.Warn("no limits came; holding the last for a while", "error", err)
 			failing = true

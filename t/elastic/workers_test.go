@@ -3,9 +3,11 @@
 package elastic
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -188,5 +190,51 @@ func TestOwnWorkerRegistersAgainAndDeregisters(t *testing.T) {
 	w.Stop(time.Minute)
 	if check(t, w.Wait()); len(s.workers(t)) > 0 || !strings.Contains(w.Log(), "deregistered") {
 		t.Error("it did not deregister")
+	}
+}
+
+func TestWorkerExitsAsItsCommandDid(t *testing.T) {
+	s := serve(t, "", "--memory")
+	for script, want := range map[string]int{"exit 7": 7, "kill -KILL $$": 128 + 9} {
+		err := run(t, "worker", "--server", s.URL, "--", "sh", "-c", script).Wait()
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != want {
+			t.Errorf("%s: got %v, want the status %d", script, err, want)
+		}
+	}
+}
+
+func TestHostsAreFreedOnlyOnceTheCommandHasStopped(t *testing.T) {
+	for name, start := range map[string]string{
+		"the start command is the worker":       `exec "$@"`,
+		"it leaves the worker behind, like ssh": `"$@" &`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			// The command takes its time to stop, and then notes whether the worker is still on the books.
+			command := `trap 'sleep 1; "$1" jobs >"$0/jobs"; mv "$0/jobs" "$0/stopped"; exit' TERM; touch "$0/ready"; while sleep 0.1; do :; done`
+			s := serve(t, fmt.Sprintf(`
+heartbeat_timeout: 20s
+worker_idle_timeout: 100ms
+catalogue:
+  - name: node
+    total: {cpu_milli: 1000}
+    jobspec: {resources: [{type: slot, count: 1, with: [{type: node, count: 1}]}]}
+    start: [sh, -c, %q, sh, %q, worker, --ready, %q, --, sh, -c, %q, %q, %[2]q]
+`, start, programtest.Slotwise, "test -e "+dir+"/ready", command, dir), "--memory")
+			_, err := s.Submit(t.Context(), client.Submission{ID: "a", Body: []byte(`{"profile": {"cpu_milli": 1}}`)}, client.View{})
+			check(t, err)
+			s.AwaitLog(t, "msg=registered")
+			check(t, s.Cancel(t.Context(), "a", "", ""))
+			s.AwaitLog(t, "msg=deregistered")
+			jobs, err := os.ReadFile(filepath.Join(dir, "stopped"))
+			check(t, err)
+			if !strings.Contains(string(jobs), "worker:node-") {
+				t.Errorf("while the command ran, the jobs were only:\n%s", jobs)
+			}
+			if workers := s.workers(t); len(workers) > 0 {
+				t.Errorf("%v are left", workers)
+			}
+		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
 	"time"
 )
 
@@ -25,6 +26,22 @@ type Process struct {
 	process *os.Process
 	done    chan struct{}
 	err     error
+}
+
+// failure is the error of a process that did not succeed.
+type failure struct {
+	error
+	state *os.ProcessState
+}
+
+func (f *failure) Unwrap() error { return f.error }
+
+// ExitCode returns the status as a shell gives it.
+func (f *failure) ExitCode() int {
+	if status, ok := f.state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return f.state.ExitCode()
 }
 
 // Start starts a command. It is reaped whenever it ends.
@@ -53,7 +70,7 @@ func Start(c Command) (*Process, error) {
 			return
 		}
 		if err := cmd.Wait(); err != nil {
-			p.err = fmt.Errorf("%q ended with %w", c.Args[0], err)
+			p.err = &failure{fmt.Errorf("%q ended with %w", c.Args[0], err), cmd.ProcessState}
 		}
 		close(p.done)
 	}()
@@ -88,9 +105,13 @@ func (p *Process) Ended() bool {
 // Stop asks the process and its group to end, kills what is left after the grace, and waits.
 // If it had ended before, nothing is sent, as its id may be another's by now.
 func (p *Process) Stop(grace time.Duration) {
-	if p.Ended() {
-		return
+	if !p.Ended() {
+		p.StopGroup(grace)
 	}
+}
+
+// StopGroup is Stop for a process that may have ended this very moment, and have left others in its group.
+func (p *Process) StopGroup(grace time.Duration) {
 	terminate(p.process)
 	// The id of a group is not given out again while the group has members.
 	for deadline := time.Now().Add(grace); !p.Ended() || groupLives(p.process); time.Sleep(5 * time.Millisecond) {

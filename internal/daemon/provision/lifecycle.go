@@ -34,7 +34,8 @@ type managed struct {
 	neverStarted latch // no earlier leader can have started it
 	registered   latch
 	unwanted     latch // it is draining or gone
-	launched     bool  // by this leader; only runLifecycle's goroutine uses it
+	gone         latch
+	launched     bool // by this leader; only runLifecycle's goroutine uses it
 }
 
 func (c *managed) observe(state slots.WorkerState) {
@@ -47,7 +48,7 @@ func (c *managed) observe(state slots.WorkerState) {
 }
 
 func (m *manager) track(ctx context.Context, w Worker, state slots.WorkerState, inherited bool) {
-	c := &managed{Worker: w, neverStarted: make(latch), registered: make(latch), unwanted: make(latch)}
+	c := &managed{Worker: w, neverStarted: make(latch), registered: make(latch), unwanted: make(latch), gone: make(latch)}
 	c.observe(state)
 	if !inherited {
 		c.neverStarted.set()
@@ -70,6 +71,15 @@ func (m *manager) runLifecycle(ctx context.Context, c *managed) {
 	}
 	if c.launched || c.registered.isSet() || !c.neverStarted.isSet() {
 		m.stop(ctx, c.Worker)
+	}
+	// The end of a command such as ssh does not say that the worker has left its hosts. Its agent
+	// says that, or else its silence.
+	if c.Hosts != "" && (c.registered.isSet() || !c.neverStarted.isSet()) {
+		select {
+		case <-c.gone:
+		case <-ctx.Done():
+			return
+		}
 	}
 	m.remove(ctx, c.Worker, "")
 }

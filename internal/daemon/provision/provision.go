@@ -143,6 +143,7 @@ func (m *manager) handle(ctx context.Context, e scheduler.Event, old bool) {
 func (m *manager) forget(w Worker) {
 	if c := m.workers[w]; c != nil {
 		c.unwanted.set()
+		c.gone.set()
 		delete(m.workers, w)
 	}
 }

@@ -276,3 +276,30 @@ func TestAWorkerOnTheMachineStartsOnceItHasHosts(t *testing.T) {
 		s.expect("start w-2 node[0-1]", "stop w-1")
 	})
 }
+
+func TestAReleasedWorkerKeepsItsHostsUntilItHasLeftThem(t *testing.T) {
+	for name, leave := range map[string]func(*site){
+		"it says so":   func(s *site) { s.do(scheduler.RemoveWorker{ID: "w-1"}) },
+		"it is silent": func(*site) { time.Sleep(time.Hour) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(s *site) {
+				s.jobspecs = map[string]string{"w": "resources: [{type: slot, count: 1, with: [{type: node, count: 1}]}]"}
+				s.open(1)
+				s.register("w-1")
+				s.open(0)
+				s.lead(Options{})
+				time.Sleep(time.Minute)
+				s.expect("stop w-1")
+				if s.workers() != 1 {
+					s.Error("it was removed while it might still run")
+				}
+				leave(s)
+				s.expect()
+				if s.workers() != 0 {
+					s.Error("it was not removed")
+				}
+			})
+		})
+	}
+}
