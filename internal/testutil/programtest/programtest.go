@@ -13,6 +13,12 @@ import (
 
 	"github.com/slotwise/slotwise/internal/agent/child"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
+
+	// So that a change to one of these puts cached results out of date.
+	_ "github.com/slotwise/slotwise/internal/agent"
+	_ "github.com/slotwise/slotwise/internal/daemon"
+	_ "github.com/slotwise/slotwise/internal/flink/bridge"
+	_ "github.com/slotwise/slotwise/internal/flink/livejob"
 )
 
 // Slotwise is the path of the program that [Main] has built.
