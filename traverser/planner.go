@@ -76,6 +76,8 @@ func (p planner) DownIn(a *Allocation) graph.Vertex {
 
 func (planner) Tight(a *Allocation) bool { return a.tight }
 
+func (planner) Trimmed(a *Allocation) bool { return a.trimmed }
+
 func (p planner) Waiting() (ids []int64) {
 	for _, j := range p.t.waiting {
 		ids = append(ids, j.id)

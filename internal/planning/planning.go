@@ -46,6 +46,8 @@ type Planner[A any] interface {
 	DownIn(a A) graph.Vertex
 	// Tight reports that, when a was found, no other node could have taken the place of one of its own.
 	Tight(a A) bool
+	// Trimmed reports that a lacks some of what it would hold whole, such as the cores of its node that were down.
+	Trimmed(a A) bool
 	// Waiting returns the jobs that have not started, by their starts.
 	Waiting() []int64
 	// Booked yields all jobs and reservations, in no order.

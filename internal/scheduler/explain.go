@@ -69,8 +69,11 @@ func (s *Scheduler) ExplainRequest(id string) *Explanation {
 		e.add("The request is held.")
 	} else if err := s.machine.Accounts.Check(t.owner(), t.need.Least, len(t.need.Members)); err != nil {
 		e.add("It waits for its owner's other jobs: %v.", err)
-	} else if !s.explainShortage(e, t.need, own) {
+	} else if !s.explainShortage(e, t.need, own) && now.Reason != ReasonQuota { // of which explainDelay has the figures
 		e.add("It waits as %s.", now.Detail())
+	}
+	if e.Verdict == traverser.Unsatisfiable {
+		e.add("It can start only if the machine changes.")
 	}
 	if e.Verdict == traverser.Busy && !t.held {
 		s.explainKept(e, t.need, 0, own)
@@ -98,9 +101,7 @@ func (s *Scheduler) explainShortage(e *Explanation, n *machine.Need, own []int64
 	}
 	e.Verdict, e.Shortfalls = why.Verdict, why.Shortfalls
 	// The matcher's outlook knows nothing of the queue, and for a search that gave up it has none.
-	if why.Verdict == traverser.Busy {
-		why.Verdict = traverser.GaveUp
-	}
+	why.Verdict = traverser.GaveUp
 	e.add("%s", why)
 	return true
 }

@@ -59,3 +59,11 @@ func TestWhatWorkersLackIsExplained(t *testing.T) {
 		r.same(want, r.lack(ask))
 	}
 }
+
+func TestABatchRequestIsNotToldThatWaitingIsInVain(t *testing.T) {
+	r := newRig(t, 2, Config{})
+	r.submit("wide", slotsOf(3, 60, wholeNode), in(Batch))
+	if words := r.ExplainRequest("wide").String(); !strings.HasSuffix(words, "only if the machine changes.") || strings.Contains(words, "will not help") {
+		t.Errorf("the explanation is: %s", words)
+	}
+}

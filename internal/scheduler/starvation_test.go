@@ -127,3 +127,24 @@ func TestAStoredTextThatNoLongerParsesDamagesNothingElse(t *testing.T) {
 	r.expect("next=granted")
 	r.same("w0:registered:4", r.workers())
 }
+
+func TestAReservationGetsBackWhatWasDownInItsNode(t *testing.T) {
+	r := newRigOn(t, rich(t, 2), Config{})
+	ask := r.ask(slotsOf(1, 60, wholeNode, `"constraints": {"ranks": ["0"]}`))
+	r.do(Match{Spec: ask.Spec(), Source: ask.source, At: epoch + 600})
+	cores := func() string { return fmt.Sprint(r.View().Job(1).Allocation.Totals()["core"]) }
+	socket := Targets{Paths: []string{"/cluster0/node0/socket0"}}
+	r.do(ChangeResources{Targets: socket, Down: new(true)})
+	r.same("4", cores())
+	r.restart()
+	r.do(ChangeResources{Targets: socket, Down: new(false)})
+	r.same("8", cores())
+}
+
+func TestAReservationDoesNotGetBackANodeThatItGaveUp(t *testing.T) {
+	r := newRigOn(t, rich(t, 3), Config{})
+	r.do(Match{Spec: r.ask(slotsOf(2, 60, wholeNode, `"constraints": {"ranks": ["0-1"]}`)).Spec(), At: epoch + 600})
+	r.do(ChangeJob{ID: 1, Release: ranks(t, "1")})
+	r.do(ChangeResources{Targets: Targets{Ranks: ranks(t, "2")}, Down: new(true)})
+	r.same("8", fmt.Sprint(r.View().Job(1).Allocation.Totals()["core"]))
+}
