@@ -9,7 +9,8 @@ import { fetchMap, mapLegend, Tiles } from "../tiles.js";
 import { fetchUnits } from "../units.js";
 import { requestPath } from "../work.js";
 import { Drafts } from "./drafts.js";
-import { booked, describe, notesOf, renew, requested } from "./outcome.js";
+import { notesOf } from "./notes.js";
+import { booked, describe, renew, requested } from "./outcome.js";
 import { Source } from "./source.js";
 
 /** @import {Outcome} from "./outcome.js" */

@@ -3,7 +3,6 @@
 import { heldBy } from "../choice.js";
 import { hasToken, inDoubt, messageOf, Refused } from "../client.js";
 import { h } from "../dom.js";
-import { amount } from "../format.js";
 import { badge, jobAddress, moment } from "../parts.js";
 import { fetchJob, fetchRequest, reasonOf, warningsOf } from "../work.js";
 
@@ -45,39 +44,6 @@ export async function renew(outcome) {
   if (request?.state !== "pending" || gone) return outcome;
   const fresh = await fetchRequest(request.id);
   return fresh ? requested(fresh) : { request, gone: true };
-}
-
-/**
- * Returns the line of a field such as "attributes.system.queue", or 0. The service names no line for attributes.
- * @param {string} field
- * @param {string} jobspec
- */
-function lineOf(field, jobspec) {
-  const text = jobspec.replaceAll(/(^|\s)#.*/g, "$1");
-  let at = 0;
-  for (const key of field.split(".")) {
-    const offset = text.slice(at).search(new RegExp(`(?<![\\w-])${key}["']?\\s*:`));
-    if (offset < 0) return 0;
-    at += offset;
-  }
-  return text.slice(0, at).split("\n").length;
-}
-
-/**
- * Returns what a refusal says of each line.
- * @param {unknown} error
- * @param {string} jobspec
- * @param {Units} units
- */
-export function notesOf(error, jobspec, units) {
-  if (!(error instanceof Refused)) return [];
-  const { code, detail, shortfalls = [] } = error.problem;
-  const [, number, field] = /^jobspec:(?:(\d+):| (attributes[\w.-]*):)/.exec(detail) ?? [];
-  const notes = number || field
-    ? [{ line: number ? Number(number) : lineOf(field, jobspec), short: code.replaceAll("_", " ") }]
-    : shortfalls.map(({ line, type, needed, offered }) =>
-      ({ line, short: needed > offered ? `needs ${amount(needed, units.get(type))}, ${amount(offered, units.get(type))} on offer` : "cannot be met" }));
-  return notes.filter(({ line }) => line > 0);
 }
 
 /** @type {Record<string, string>} */
