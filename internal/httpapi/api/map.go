@@ -50,29 +50,25 @@ type Usage struct {
 	Draining  int64  `json:"draining"` // the part of Allocated that is down too
 }
 
-// Located is a vertex in a list.
-type Located struct {
-	Place
-	Type string `json:"type"`
-	Path string `json:"path"`
-}
-
-// FoundList is the answer of GET /v1/map/search?name=&limit=.
-type FoundList struct {
-	Vertices []Located `json:"vertices"` // those with the whole name first
+// VertexList is the answer of
+//
+//	GET /v1/map/search?name=&limit=                those with the whole name first
+//	GET /v1/map/down?vertex=&from=&count=&limit=   those whose drain puts something in that part out of service
+type VertexList struct {
+	Vertices []Located `json:"vertices"`
 	Total    int       `json:"total"`
 }
 
-// DownList is the answer of GET /v1/map/down?vertex=&from=&count=&limit=: the vertices that put something
-// in that part of the machine out of service.
-type DownList struct {
-	Vertices []DownVertex `json:"vertices"`
-	Total    int          `json:"total"`
+// Located is a vertex in a list.
+type Located struct {
+	Place
+	Type    string `json:"type"`
+	Path    string `json:"path"`
+	*Outage        // if it, or something above it, is drained or in an open window
 }
 
-// DownVertex is a vertex that is itself drained, or in an open window.
-type DownVertex struct {
-	Located
+// Outage says why a vertex is out of service.
+type Outage struct {
 	Draining bool   `json:"draining"` // a job still holds some of it
 	Reason   string `json:"reason,omitempty"`
 	Since    int64  `json:"since,omitzero"`

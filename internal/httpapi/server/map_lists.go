@@ -12,10 +12,6 @@ import (
 	"github.com/slotwise/slotwise/internal/scheduler"
 )
 
-func (m shape) locate(v graph.Vertex) api.Located {
-	return api.Located{Place: m.place(v), Type: m.graph.TypeName(v), Path: m.edges.Path(v)}
-}
-
 func (s *Server) searchMap(c *call) error {
 	name, limit := c.query.text("name"), c.query.limit()
 	if name == "" {
@@ -25,12 +21,11 @@ func (s *Server) searchMap(c *call) error {
 	if err != nil {
 		return err
 	}
-	found := machine.search(name)
-	list := api.FoundList{Total: len(found)}
-	for _, v := range found[:min(limit, len(found))] {
-		list.Vertices = append(list.Vertices, machine.locate(v))
+	drains, err := presentDrains(c)
+	if err != nil {
+		return err
 	}
-	return c.reply(http.StatusOK, list)
+	return machine.list(c, machine.search(name), limit, drains)
 }
 
 // search returns the vertices with a path, or else those whose names start with a text, whatever their case.
@@ -62,20 +57,21 @@ func (s *Server) listDown(c *call) error {
 	if err != nil {
 		return err
 	}
-	var drains map[graph.Vertex]*scheduler.Drain
-	if err := c.read(func(view *scheduler.View) { drains = presentDrains(view) }); err != nil {
+	drains, err := presentDrains(c)
+	if err != nil {
 		return err
 	}
-	down := p.related(slices.Sorted(maps.Keys(drains)))
-	list := api.DownList{Total: len(down)}
-	down = down[:min(limit, len(down))]
-	err = inTurns(c, func(s *scheduler.Scheduler) (done bool) {
-		if len(list.Vertices) == len(down) {
+	return p.list(c, p.related(slices.Sorted(maps.Keys(drains))), limit, drains)
+}
+
+// list answers with the first of some vertices.
+func (m shape) list(c *call, vertices []graph.Vertex, limit int, drains drainsByVertex) error {
+	list := api.VertexList{Total: len(vertices)}
+	err := inTurns(c, func(s *scheduler.Scheduler) (done bool) {
+		if len(list.Vertices) == min(limit, len(vertices)) {
 			return true
 		}
-		v := down[len(list.Vertices)]
-		list.Vertices = append(list.Vertices, api.DownVertex{Located: p.locate(v), Draining: s.Graph().Has(v) && isDraining(s.Usage(v)),
-			Reason: drains[v].Reason, Since: max(drains[v].Since, drains[v].From), Until: drains[v].Until})
+		list.Vertices = append(list.Vertices, m.locate(s, vertices[len(list.Vertices)], drains))
 		return false
 	})
 	if err != nil {
@@ -84,20 +80,36 @@ func (s *Server) listDown(c *call) error {
 	return c.reply(http.StatusOK, list)
 }
 
-// presentDrains returns, for each vertex that is itself out of service, the drain or open window that lasts longest.
-func presentDrains(view *scheduler.View) map[graph.Vertex]*scheduler.Drain {
-	drains := map[graph.Vertex]*scheduler.Drain{}
-	for _, d := range view.Drains() {
-		if d.From > view.Now().Unix() {
-			continue
-		}
-		for _, v := range d.Vertices {
-			if other := drains[v]; other == nil || other.Until != 0 && (d.Until == 0 || d.Until > other.Until) {
-				drains[v] = d
-			}
+// locate describes a vertex, with the nearest drain at or above it.
+func (m shape) locate(s *scheduler.Scheduler, v graph.Vertex, drains drainsByVertex) api.Located {
+	located := api.Located{Place: m.place(v), Type: m.graph.TypeName(v), Path: m.edges.Path(v)}
+	for _, above := range slices.Backward(append(m.ancestors(v), v)) {
+		if d := drains[above]; d != nil {
+			located.Outage = &api.Outage{Draining: s.Graph().Has(v) && isDraining(s.Usage(v)), Reason: d.Reason, Since: max(d.Since, d.From), Until: d.Until}
+			break
 		}
 	}
-	return drains
+	return located
+}
+
+type drainsByVertex map[graph.Vertex]*scheduler.Drain
+
+// presentDrains returns, for each vertex that is itself out of service, the drain or open window that lasts longest.
+func presentDrains(c *call) (drainsByVertex, error) {
+	drains := drainsByVertex{}
+	err := c.read(func(view *scheduler.View) {
+		for _, d := range view.Drains() {
+			if d.From > view.Now().Unix() {
+				continue
+			}
+			for _, v := range d.Vertices {
+				if other := drains[v]; other == nil || other.Until != 0 && (d.Until == 0 || d.Until > other.Until) {
+					drains[v] = d
+				}
+			}
+		}
+	})
+	return drains, err
 }
 
 // related keeps the vertices that lie above the part or in it.

@@ -29,7 +29,7 @@ func TestWhatIsHeldAndDownIsDraining(t *testing.T) {
 		fmt.Sprint("vertex=", rack.Tiles[2].Tiles[0].Vertex): "[node2 false firmware] of 1",
 		fmt.Sprint("vertex=", rack.Tiles[0].Vertex):          "[] of 0",
 	} {
-		list := fetch[api.DownList](s, http.StatusOK, "GET /v1/map/down?"+query, "")
+		list := fetch[api.VertexList](s, http.StatusOK, "GET /v1/map/down?"+query, "")
 		var got []any
 		for _, v := range list.Vertices {
 			got = append(got, v.Name, v.Draining, v.Reason)
@@ -47,7 +47,7 @@ func TestSearchMap(t *testing.T) {
 		"core":                  "[] of 0",
 		"node110":               "[] of 0",
 	} {
-		list := fetch[api.FoundList](s, http.StatusOK, "GET /v1/map/search?limit=2&name="+name, "")
+		list := fetch[api.VertexList](s, http.StatusOK, "GET /v1/map/search?limit=2&name="+name, "")
 		var got []string
 		for _, v := range list.Vertices {
 			got = append(got, v.Path)

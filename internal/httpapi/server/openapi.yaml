@@ -1072,7 +1072,7 @@ components:
               name: {type: string}
               type: {type: string}
               path: {type: string}
-              draining: {type: boolean, description: "Of one that is down: whether a job still holds some of it."}
+              draining: {type: boolean, description: "Only of one that is down, or lies in something that is: whether a job still holds some of it."}
               reason: {type: string, description: Why it was drained.}
               since: {type: integer, format: int64}
               until: {type: integer, format: int64, description: The end of its window.}

@@ -124,6 +124,7 @@ interface SlotWorker {
   state: string;
   type?: string;
   blocked: boolean;
+  drained?: boolean;
   total: Profile;
   free: Profile;
   default_slots: number;

@@ -16,6 +16,8 @@ import (
 
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/httpapi/server"
+	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/scheduler/machine"
 )
 
 func readData(t *testing.T, name string) []byte {
@@ -114,6 +116,8 @@ func TestTroubleShows(t *testing.T) {
 			stop()
 			b.see(`[data-key="lost w1"] .badge`, "lost")
 			b.see(`[data-key="lost w1"]`, "heartbeat")
+			b.search("w1")
+			b.see(`#search [data-key="lost w1"]`, "heartbeat")
 		}},
 		story{name: "server", settings: "keep_alive: 200ms", test: func(b deployment) {
 			b.visit("map")
@@ -257,10 +261,51 @@ func TestARequestThatTimesOutIsWarnedOfAndListed(t *testing.T) {
 	b.call("PUT /v1/requests/hasty?timeout=10m", cores(1, 1, "task"))
 	b.call("PUT /v1/requests/gone?timeout=1ms&wait=30s", cores(1, 1, "task"))
 	b.call("PUT /v1/requests/huge?mode=batch", cores(500, 1, "task"))
+	b.call("PUT /v1/requests/held?timeout=10m", cores(1, 1, "task"))
+	b.call("PATCH /v1/requests/held", `{"held": true}`)
 	b.open("jobs")
 	b.see(`[data-key="request hasty"] .warn`, "will time out")
 	b.see(`[data-key="request huge"] .warn`, "will time out")
+	b.see(`[data-key="request held"] .warn`, "will time out unless")
 	b.see(`[data-key^="failure"]`, "gonetimed out")
+}
+
+func TestAnOwnersTimeoutsAreNotLostAmongOthers(t *testing.T) {
+	b := newSharedTab(t)
+	b.as("bob").call("POST /v1/match", cores(72, 1, "all"))
+	b.as("ada").call("PUT /v1/requests/hers?timeout=1ms&wait=30s", cores(1, 1, "task"))
+	for i := range 20 {
+		b.as("bob").call(fmt.Sprintf("PUT /v1/requests/his%d?timeout=1ms&wait=30s", i), cores(1, 1, "task"))
+	}
+	b.visit("jobs")
+	b.see(`[data-key^="Left"]`, "20 of 21 lately")
+	b.open("jobs?owner=ada")
+	b.count(`[data-key^="failure"]`, 1)
+	b.see(`[data-key^="failure"]`, "hers")
+}
+
+func TestALimitHasItsLine(t *testing.T) {
+	const jobspec = "resources:\n- type: slot\n  count: %d\n  label: a\n  with: [{type: %s, count: 1}]\nattributes:\n  system:\n    queue: %s\n    duration: %d\n"
+	b := newSharedTab(t, func(_ *server.Options, o *service.Options) {
+		o.Config.Queues = append(o.Config.Queues, scheduler.QueueConfig{Name: "small", Max: machine.Amounts{"core": 2}},
+			scheduler.QueueConfig{Name: "bobs", Owners: []string{"bob"}})
+	})
+	b.as("ada").call("POST /v1/match", cores(10, 1, "task"))
+	b.click("#change-token")
+	b.press("ada" + kb.Enter)
+	for _, c := range []struct{ text, why, note string }{
+		{fmt.Sprintf(jobspec, 1, "core", "debug", 9000), "would last", "Line 9: over limit"},
+		{fmt.Sprintf(jobspec, 3, "core", "small", 60), "needs 3 of", "Line 5: over limit"},
+		{fmt.Sprintf(jobspec, 1, "node", "small", 60), "needs 36 of", "Line 1: over limit"},
+		{fmt.Sprintf(jobspec, 61, "core", "batch", 60), "alone needs", "Line 5: over limit"},
+		{fmt.Sprintf(jobspec, 55, "core", "batch", 60), "it holds 10", "Line 5: over quota"},
+		{fmt.Sprintf(jobspec, 1, "core", "bobs", 60), "may not use", "Line 8: forbidden"},
+	} {
+		b.write(c.text)
+		b.click("#dry-run")
+		b.see("#result", c.why)
+		b.see(".notes", c.note)
+	}
 }
 
 func TestAnAttributeAtFaultHasItsLine(t *testing.T) {
@@ -304,6 +349,15 @@ func TestABlockedWorkerOffersNothing(t *testing.T) {
 	b.count(".squares .free", 0)
 	b.visit("qos")
 	b.see("#qos .empty", "slotwise worker --run")
+}
+
+func TestAWorkerOnADrainedNodeOffersNothing(t *testing.T) {
+	b := newTab(t)
+	b.call("PUT /v1/workers/w1", `{"total": {"cpu_milli": 4000}, "default_slots": 4, "place": {"node": "node1"}}`)
+	b.call("PATCH /v1/resources", `{"hosts": "node1", "status": "down"}`)
+	b.open("workers")
+	b.see("#workers .badge.bad", "node drained")
+	b.see("#workers tbody", "0 in use, none on offer")
 }
 
 func TestASilentWorkerShowsFromAnyPage(t *testing.T) {

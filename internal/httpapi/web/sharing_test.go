@@ -4,6 +4,7 @@ package web_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 
 // newSharedTab serves tiny to ada and bob, with two queues and a quota. The page has an admin's token.
 func newSharedTab(t *testing.T, configure ...func(*server.Options, *service.Options)) *tab {
-	b := newTab(t, append(configure, func(front *server.Options, back *service.Options) {
+	b := newTab(t, slices.Insert(configure, 0, func(front *server.Options, back *service.Options) {
 		front.Tokens = []server.Token{{Name: "root", Secret: "root", Role: server.Admin}, {Name: "ada", Secret: "ada", Role: server.Submit},
 			{Name: "bob", Secret: "bob", Role: server.Submit}, {Name: "eve", Secret: "eve", Role: server.Read}}
 		back.Config.Queues = []scheduler.QueueConfig{{Name: "batch", Default: true}, {Name: "debug", MaxTime: 2 * time.Hour}}
@@ -73,6 +74,17 @@ func TestSearchAndFilters(t *testing.T) {
 	b.see(`[data-key="owner bob"]`, "of a share of 75%")
 }
 
+func TestSearchSaysWhatIsOutOfService(t *testing.T) {
+	const states = `[...document.querySelectorAll('[data-key^="vertex"] td:nth-child(2)')].map((e) => e.textContent)`
+	b := newTab(t)
+	b.call("POST /v1/match", "resources: [{type: node, count: 1, exclusive: true}]\nattributes: {system: {constraints: {hostlist: [node1]}}}")
+	b.call("PATCH /v1/resources", `{"hosts": "node1", "status": "down", "reason": "fan"}`)
+	b.open("search?q=node")
+	await(b, states, []string{"", "draining fan"})
+	b.call("PATCH /v1/resources", `{"paths": ["/tiny0/rack0"], "status": "down", "reason": "power"}`)
+	await(b, states, []string{"down power", "draining fan"})
+}
+
 func (b *tab) agree() {
 	b.t.Helper()
 	b.click("#confirm-yes")
@@ -110,6 +122,8 @@ func TestAnAdminDrainsHoldsAndReprioritises(t *testing.T) {
 
 	b.click(`[aria-label="Drain node1"]`)
 	b.set("#reason", "firmware")
+	b.set("#until", "2020-01-02T15:04")
+	b.count("#until:invalid", 1)
 	for field, ahead := range map[string]time.Duration{"#from": 72 * time.Hour, "#until": 96 * time.Hour} {
 		b.set(field, time.Now().Add(ahead).Format("2006-01-02T15:04"))
 	}

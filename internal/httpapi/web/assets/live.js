@@ -15,6 +15,8 @@ let heard = now();
 /** Returns when the stream last gave a sign of life. */
 export const lastHeard = () => heard;
 
+const eventsKept = 1000;
+
 /** @type {ServiceEvent[]} */
 let failures = [];
 
@@ -39,7 +41,7 @@ export async function follow(stop, report, changed) {
     };
     watch();
     try {
-      const { body, headers } = await send("v1/events", { back: 1000 }, { signal: AbortSignal.any([stop, silence.signal]) });
+      const { body, headers } = await send("v1/events", { back: eventsKept }, { signal: AbortSignal.any([stop, silence.signal]) });
       keepAlive = Number(headers.get("Slotwise-Keep-Alive")) || keepAlive;
       report("live");
       changed();
@@ -79,7 +81,7 @@ async function* eventsOf(body) {
 /** @param {ServiceEvent} event which may have come before, over another connection */
 function noteFailure(event) {
   if (!["request_timed_out", "request_failed"].includes(event.kind)) return;
-  failures = [event, ...failures.filter(({ request }) => request !== event.request)].slice(0, 20);
+  failures = [event, ...failures.filter(({ request }) => request !== event.request)].slice(0, eventsKept);
 }
 
 /**

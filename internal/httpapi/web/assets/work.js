@@ -40,9 +40,12 @@ const reasons = {
 /** @param {SlotRequest} request */
 export const reasonOf = ({ reason }) => reasons[reason] ?? (reason || "Far back in the queue");
 
+/** The reasons that waiting alone does not remove, unless a start is foreseen. */
+const lasting = ["blocked", "held", "over_quota", "at_max"];
+
 /** @param {SlotRequest} request one that waits */
 export function warningsOf({ warnings = [], deadline, reason, estimated_start: start }) {
-  const hopeless = deadline && !start && reason === "blocked" ? ["it will time out unless that changes"] : [];
+  const hopeless = deadline && !start && lasting.includes(reason) ? ["it will time out unless that changes"] : [];
   return [...warnings, ...hopeless].map((text) => h("p", { class: "warn" }, sentence(text)));
 }
 

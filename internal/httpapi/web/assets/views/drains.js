@@ -1,7 +1,7 @@
 // What is out of service, and the means to drain and resume it.
 
 import { mayAdminister } from "../caller.js";
-import { call, orNull, patch, send } from "../client.js";
+import { call, now, orNull, patch, send } from "../client.js";
 import { changeButton } from "../dialogs.js";
 import { h } from "../dom.js";
 import { plural } from "../format.js";
@@ -42,6 +42,8 @@ export const drainButton = ({ name, path }) => mayAdminister() && changeButton(`
   const reason = h("input", { id: "reason", required: true, autocomplete: "off" });
   const from = h("input", { id: "from", type: "datetime-local" });
   const until = h("input", { id: "until", type: "datetime-local" });
+  const checkEnd = () => until.setCustomValidity((timeIn(until) ?? Infinity) > Math.max(timeIn(from) ?? 0, now()) ? "" : "The end must be after the start, and in the future.");
+  for (const input of [from, until]) input.oninput = checkEnd;
   return {
     consequence: "Its jobs run on, and it gets no new ones. With a time, this is a maintenance window, which the queue plans around.",
     fields: [h("label", {}, "Reason", reason), h("label", {}, "From (or now)", from), h("label", {}, "Until (or until resumed)", until)],
@@ -61,13 +63,16 @@ const resumeButton = ({ name, path }) => mayAdminister() && changeButton("Resume
 /** @param {string | undefined} reason */
 export const reasonGiven = (reason) => (reason ? h("span", { class: "prose" }, reason) : muted("none given"));
 
+/** @param {Located} vertex one that is out of service */
+export const outageBadge = ({ draining }) => badge("bad", draining ? "draining" : "down");
+
 /** @param {VertexList} list */
 export const downCard = ({ vertices, total }) => card("Out of service", tally(vertices.length, total, "drained"),
   h("div", { class: "short", tabindex: 0 }, table(["Name", "State", "Reason", "Since", "Until", "Action"], vertices.map((found) => {
     const { vertex, name, type, path, draining, reason, since, until } = found;
     return row(`down ${vertex}`,
       h("a", { href: address("map", { vertex }) }, clipped(type === "node" ? name : path.split("/").slice(-3).join("/"))),
-      [badge("bad", draining ? "draining" : "down"), " ", draining && type === "node" && h("a", { href: address("jobs", { node: name }) }, "Its jobs")],
+      [outageBadge(found), " ", draining && type === "node" && h("a", { href: address("jobs", { node: name }) }, "Its jobs")],
       reasonGiven(reason),
       since ? moment(since) : muted("–"),
       until ? moment(until) : muted("no end"),

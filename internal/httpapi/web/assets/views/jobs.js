@@ -11,6 +11,7 @@ import { fetchWindows, windowsCard } from "./drains.js";
 import { timeline } from "./timeline.js";
 
 const pageSize = 50;
+const failuresShown = 20;
 const jobStatuses = ["allocated", "reserved", "overdue"];
 const requestStatuses = ["pending", "held"];
 
@@ -59,9 +60,18 @@ function jobsCard({ jobs: page, total, next }, units, params) {
     pager("jobs", params, "jobs", next));
 }
 
+/**
+ * Returns the recent failures that pass the filters. An event names an owner, but no queue or node.
+ * @param {URLSearchParams} params
+ */
+function failuresFor(params) {
+  const { owner, queue, status, node } = Object.fromEntries(params);
+  return queue || status || node ? [] : recentFailures().filter((event) => !owner || event.owner === owner);
+}
+
 /** @param {ServiceEvent[]} failures */
-const failuresCard = (failures) => card("Left the queue without starting", null,
-  table(["Request", "State", "When", "Cause"], failures.map((event) =>
+const failuresCard = (failures) => card("Left the queue without starting", tally(Math.min(failures.length, failuresShown), failures.length, "lately"),
+  table(["Request", "State", "When", "Cause"], failures.slice(0, failuresShown).map((event) =>
     row(`failure ${event.id}`, [clipped(event.request ?? ""), origin(event)], badge("bad", event.kind === "request_failed" ? "failed" : "timed out"), moment(event.time), event.cause ?? "–"))));
 
 /** @type {View} */
@@ -69,7 +79,7 @@ export const jobs = {
   title: "Jobs",
   async load(params) {
     const [[held, queue], explained, units, windows] = await Promise.all([fetchLists(params), fetchExplained(), fetchUnits(), fetchWindows()]);
-    const failures = isFiltered(params) ? [] : recentFailures();
+    const failures = failuresFor(params);
     return (root) => show(root,
       h("h1", {}, "Jobs"),
       inFlux() && h("p", { class: "muted" }, "Each request is a job of Flux, under its id. Change it with ", h("code", {}, "flux cancel"), " or ", h("code", {}, "flux job urgency"), "."),

@@ -8,7 +8,8 @@ import { address, badge, card, clipped, empty, muted, row, table, tally } from "
 import { fateOf, fetchPast, pastTable } from "../past.js";
 import { fetchUnits } from "../units.js";
 import { fetchExplained, fetchJob, fetchRequest, jobTable, requestTable } from "../work.js";
-import { workerTable } from "./workers.js";
+import { outageBadge } from "./drains.js";
+import { lostCard, workerTable } from "./workers.js";
 
 const fetchPastOfRequest = paced(fetchPast);
 const fetchPastOfOwner = paced(fetchPast);
@@ -45,7 +46,11 @@ async function findOwner(owner) {
 async function findWorker(text) {
   /** @type {SlotWorker | null} */
   const worker = await call(`v1/workers/${encodeURIComponent(text)}`).catch(orNull);
-  return worker && card("Worker", null, workerTable([worker]));
+  if (worker) return card("Worker", null, workerTable([worker]));
+  /** @type {WorkerList} */
+  const { lost = [] } = await call("v1/workers", { limit: 1 });
+  const named = lost.filter(({ id }) => id === text);
+  return named.length > 0 && lostCard(named);
 }
 
 /** @param {string} name */
@@ -53,8 +58,11 @@ async function findVertices(name) {
   /** @type {VertexList} */
   const { vertices, total } = await call("v1/map/search", { name, limit: 20 });
   return total > 0 && card("In the machine", tally(vertices.length, total, "found"),
-    table(["Name", "Type", "Path", "Jobs"], vertices.map((found) =>
-      row(`vertex ${found.vertex}`, h("a", { href: address("map", { vertex: found.vertex }) }, clipped(found.name)), found.type, h("span", { class: "prose" }, found.path),
+    table(["Name", "State", "Type", "Path", "Jobs"], vertices.map((found) =>
+      row(`vertex ${found.vertex}`, h("a", { href: address("map", { vertex: found.vertex }) }, clipped(found.name)),
+        "draining" in found && [outageBadge(found), " ", h("span", { class: "prose" }, found.reason)],
+        found.type,
+        h("span", { class: "prose" }, found.path),
         found.type === "node" ? h("a", { href: address("jobs", { node: found.name }) }, "Its jobs") : muted("–")))));
 }
 

@@ -16,10 +16,11 @@ const statuses = ["silent", "blocked", "registered", "pending", "draining"];
 const tones = { registered: "good", pending: "reserved" };
 
 /** @param {SlotWorker} worker */
-function standing({ state, blocked, silent, silent_s: silence = 0, timeout_s: timeout }) {
+function standing({ state, blocked, drained, silent, silent_s: silence = 0, timeout_s: timeout }) {
   return [
     silent ? badge("bad", `silent for ${duration(silence)}`) : badge(tones[state] ?? "ended", state), " ",
-    blocked && badge("bad", "blocked"),
+    blocked && badge("bad", "blocked"), " ",
+    drained && badge("bad", "node drained"),
     silent && h("p", { class: "muted" }, `It is given up after ${duration(timeout)}.`),
   ];
 }
@@ -29,8 +30,8 @@ function standing({ state, blocked, silent, silent_s: silence = 0, timeout_s: ti
  * @param {SlotWorker} worker
  * @param {number | undefined} chosen the job to letter
  */
-function slots({ state, blocked, jobs, total, free, default_slots: shares }, chosen) {
-  const open = state === "registered" && !blocked;
+function slots({ state, blocked, drained, jobs, total, free, default_slots: shares }, chosen) {
+  const open = state === "registered" && !blocked && !drained;
   const fits = Object.entries(total).map(([name, n]) => (n >= shares ? Math.floor((free[name] ?? 0) / Math.floor(n / shares)) : shares));
   const room = open ? Math.min(shares, ...fits) : 0;
   return [
@@ -59,7 +60,7 @@ export function workerTable(list, chosen) {
 }
 
 /** @param {LostWorker[]} lost */
-const lostCard = (lost) => card("Lost lately", muted(plural(lost.length, "worker")),
+export const lostCard = (lost) => card("Lost lately", muted(plural(lost.length, "worker")),
   table(["Worker", "State", "When", "Slots lost", "Cause"], lost.map((worker) =>
     row(`lost ${worker.id}`, identity(worker), badge("bad", "lost"), moment(worker.lost_at), number(worker.jobs.length), sentence(worker.cause)))));
 
