@@ -184,6 +184,9 @@ func (s *Session) printCensus(c census) {
 		if w.Blocked {
 			w.State += ",blocked"
 		}
+		if w.Drained {
+			w.State += ",drained"
+		}
 		rows = append(rows, []string{w.ID, w.State, fmt.Sprint(len(w.Jobs)), fmt.Sprint(w.Tasks), amounts(w.Free), amounts(w.Total)})
 	}
 	s.write("\n")

@@ -111,6 +111,8 @@ func (s *Scheduler) followBooking(id string) {
 		s.fleet.Lose(id, "its booking has ended")
 	case b.request.ticket == nil:
 		s.fleet.Lose(id, strings.TrimSuffix(fmt.Sprintf("its booking is %s: %s", b.request.state, b.request.cause), ": "))
+	case b.request.state == Granted && b.request.ticket.jobs[0].preemptedFor != "":
+		s.fleet.Lose(id, "its booking is being preempted")
 	case b.request.state == Granted && w.State == WorkerQueued:
 		if hosts := s.hostsOf(b.request.ticket.jobs[0].id); hosts != "" {
 			s.fleet.Booked(id, hosts)

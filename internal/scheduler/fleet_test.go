@@ -258,6 +258,29 @@ func TestADrainReachesWorkers(t *testing.T) {
 	r.expect("a=granted b=granted")
 }
 
+func TestStartsThatLandOnADrainedNodeAreSlowed(t *testing.T) {
+	r := withWorkers(t, catalogue(slots.Snapshot{}))
+	r.do(ChangeResources{Targets: Targets{Paths: []string{"/cluster0"}}, Down: new(true)})
+	r.submit("a", profile(4))
+	for i := 0; i < 30 && i < r.View().Stats().Workers; i++ {
+		r.do(RegisterWorker{Actor: admin, ID: r.View().Workers(0, -1)[i].ID, Total: cpu(4), Place: map[string]string{"node": "node0"}})
+	}
+	r.same("10", fmt.Sprint(r.View().Stats().Workers))
+}
+
+func TestWorkersThatDieAtOnceAreNotReplacedAtOnceForEver(t *testing.T) {
+	for lifetime, want := range map[time.Duration]int{0: 10, 5 * time.Second: 30} {
+		r, starts := withWorkers(t, catalogue(slots.Snapshot{Minimum: cpu(1)})), 0
+		for ; starts < 30 && r.View().Stats().Workers > 0; starts++ {
+			id := r.View().Workers(0, 1)[0].ID
+			r.register(id, 4)
+			r.wait(lifetime)
+			r.do(RemoveWorker{Actor: admin, ID: id, Cause: "it crashed"})
+		}
+		r.same(fmt.Sprint(want), fmt.Sprint(starts))
+	}
+}
+
 func TestADataflowIsResizedInPlace(t *testing.T) {
 	config := catalogue(slots.Snapshot{Maximum: cpu(8)})
 	r := withWorkers(t, config, 4, 4)
@@ -340,6 +363,31 @@ func TestALostWorkerKeepsItsHostsUntilItHasStopped(t *testing.T) {
 		}
 		r.expect("job=granted")
 	}
+}
+
+func TestAWorkerThatIsRemovedWhileItRunsKeepsItsHosts(t *testing.T) {
+	r := onMachine(t, cores(1, 0))
+	r.submit("slot", profile(4))
+	id := r.View().Workers(0, 1)[0].ID
+	r.register(id, 4)
+	r.submit("job", cores(2, 60))
+	r.do(RemoveWorker{ID: id, Running: true})
+	r.expect("slot=lost job=pending")
+	r.do(RemoveWorker{Actor: admin, ID: id})
+	r.expect("job=granted")
+}
+
+func TestAPreemptedWorkerIsStoppedInItsGrace(t *testing.T) {
+	config := catalogue(slots.Snapshot{})
+	config.Jobspecs = map[string]string{"small": slotsOf(2, 0, some(1, "core"), `"preemptible-after": 0`)}
+	r := newRig(t, 2, Config{Workers: config, Sharing: Sharing{PreemptGrace: time.Minute}})
+	r.submit("slot", profile(4))
+	id := r.View().Workers(0, 1)[0].ID
+	r.register(id, 4)
+	r.submit("urgent", cores(2, 60), atPriority(5))
+	r.expect("slot=lost urgent=pending")
+	r.do(RemoveWorker{Actor: admin, ID: id})
+	r.expect("urgent=granted")
 }
 
 func TestAWorkerGoesWithItsBooking(t *testing.T) {

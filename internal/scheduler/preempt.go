@@ -187,6 +187,9 @@ func (s *Scheduler) warn(j *job, end int64, request string) {
 	s.machine.ForceEnd(j.id, end)
 	s.noteEnd(j, end)
 	s.rewrite(j)
+	if j.ticket != nil {
+		s.bookings.outdate(j.ticket.sharers[0].worker)
+	}
 	s.emit(Event{Kind: JobPreempting, Job: j.id, Owner: j.owner, Request: j.request(), Cause: j.preemptionCause()})
 }
 

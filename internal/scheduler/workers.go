@@ -114,15 +114,20 @@ func (c Heartbeat) Count(s *Scheduler, at time.Time) { s.fleet.Heard(c.ID, at) }
 type RemoveWorker struct {
 	Actor     Actor
 	ID, Cause string
+	Running   bool // it may not have stopped, so it is taken as lost
 }
 
 func (c RemoveWorker) apply(s *Scheduler, _ *Outcome) error {
 	w := s.fleet.Worker(c.ID)
-	if w == nil && c.Actor.Admin && s.confirmStop(c.ID) {
+	if w == nil && c.Actor.Admin && !c.Running && s.confirmStop(c.ID) {
 		return nil
 	}
 	err := cmp.Or(mayChangeWorker(c.Actor, c.ID, w), checkText("the cause", c.Cause, maxCause))
-	if err == nil {
+	switch {
+	case err != nil:
+	case c.Running:
+		s.fleet.Lose(c.ID, c.Cause)
+	default:
 		s.fleet.Remove(c.ID, c.Cause)
 	}
 	return err

@@ -138,7 +138,7 @@ func (b *bridge) apply(ctx context.Context, c changes) error {
 	}
 	for _, id := range c.remove {
 		b.warn(fmt.Sprintf("replacing worker %q, which Flink does not list", id))
-		err := b.Service.RemoveWorker(ctx, id, "Flink does not list its TaskManager")
+		err := b.Service.LoseWorker(ctx, id, "Flink does not list its TaskManager")
 		if client.Code(err) == api.CodeForbidden {
 			b.warn(fmt.Sprintf("worker %q cannot be removed; give the bridge the token of the workers", id))
 		} else if err != nil && client.Code(err) != api.CodeNotFound {

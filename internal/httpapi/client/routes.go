@@ -228,3 +228,8 @@ func (c *Client) Heartbeat(ctx context.Context, id string, timeout time.Duration
 func (c *Client) RemoveWorker(ctx context.Context, id, cause string) error {
 	return c.named(ctx, Call{Method: http.MethodDelete, Path: "/v1/workers", Query: url.Values{"cause": {cause}}}, id, "", nil)
 }
+
+// LoseWorker is RemoveWorker for one that may still run.
+func (c *Client) LoseWorker(ctx context.Context, id, cause string) error {
+	return c.named(ctx, Call{Method: http.MethodDelete, Path: "/v1/workers", Query: url.Values{"cause": {cause}, "running": {"true"}}}, id, "", nil)
+}

@@ -652,6 +652,7 @@ paths:
       x-role: submit
       parameters:
         - $ref: "#/components/parameters/cause"
+        - {name: running, in: query, description: "It may still run. It is then lost, and keeps its part of the machine until it has stopped.", schema: {type: boolean, default: false}}
       responses:
         "204": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}

@@ -46,7 +46,7 @@ var routes = []route{
 	{method: "PUT", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).registerWorker},
 	{method: "POST", pattern: "/v1/workers/{id}/heartbeat", role: Submit, handle: (*Server).heartbeat},
 	{method: "PATCH", pattern: "/v1/workers/{id}", role: Submit, handle: (*Server).blockWorker},
-	{method: "DELETE", pattern: "/v1/workers/{id}", role: Submit, query: "cause", handle: (*Server).removeWorker},
+	{method: "DELETE", pattern: "/v1/workers/{id}", role: Submit, query: "cause running", handle: (*Server).removeWorker},
 
 	{method: "POST", pattern: "/v1/dataflows", role: Submit, query: "id mode sharing parallelism chain class timeout wait", handle: (*Server).startDataflow},
 	{method: "GET", pattern: "/v1/dataflows", role: Read, query: "limit after", handle: (*Server).listDataflows},

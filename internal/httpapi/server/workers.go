@@ -121,5 +121,5 @@ func answerWorker(c *call, status int, command scheduler.Command) error {
 }
 
 func (s *Server) removeWorker(c *call) error {
-	return c.finish(scheduler.RemoveWorker{Actor: c.actor, ID: c.id(), Cause: c.query.text("cause")})
+	return c.finish(scheduler.RemoveWorker{Actor: c.actor, ID: c.id(), Cause: c.query.text("cause"), Running: c.query.flag("running", false)})
 }

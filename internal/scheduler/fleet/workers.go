@@ -58,6 +58,7 @@ type worker struct {
 	sequence     int64
 	cut          []*Slot
 	idleSince    time.Time
+	provenAt     time.Time   // if it goes before then, its start has failed after all
 	silence      timer.Timer // gives it up
 	idle         timer.Timer
 }
@@ -93,17 +94,25 @@ func (f *Fleet) describe(w *worker) *Worker {
 	return view
 }
 
+// probation is how long a worker must last for its start to have succeeded.
+const probation = 5 * time.Second
+
 // Register adds a worker, or one that was asked for.
 func (f *Fleet) Register(id, owner string, total slots.Profile, defaultSlots int, place map[string]string) {
-	w := f.workers[id]
-	if w == nil {
-		w = &worker{Worker: slots.Worker{ID: id}}
-	} else {
+	w, asked := f.workers[id]
+	if asked {
 		f.unlist(w)
+	} else {
+		w = &worker{Worker: slots.Worker{ID: id}}
 	}
 	w.owner, w.sequence, w.idleSince = owner, f.host.NextSequence(), f.host.Now()
 	w.State, w.Total, w.DefaultSlots, w.Place = slots.WorkerRegistered, maps.Clone(total), defaultSlots, place
 	w.drained = f.host.Drained(place[slots.LevelNode])
+	if asked && w.drained { // it is of no use, and the next start may well land there too
+		f.failures = append(f.failures, f.host.Now())
+	} else if asked {
+		w.provenAt = f.host.Now().Add(probation)
+	}
 	f.list(w, f.host.Now())
 	// Those that wait to return to it may be anywhere in the line.
 	if f.preferred[id]+f.preferred[place[slots.LevelNode]] > 0 {
@@ -207,10 +216,10 @@ func (f *Fleet) Lose(id, cause string) { f.remove(f.workers[id], Lost, cause) }
 
 // remove takes a worker out. Its slots are lost, and their owners told.
 func (f *Fleet) remove(w *worker, change Change, cause string) {
-	if f.onItsWay(w) {
-		f.failures = append(f.failures, f.host.Now())
-	} else if w.State == Draining {
+	if w.State == Draining {
 		change, cause = Removed, ""
+	} else if f.onItsWay(w) || f.host.Now().Before(w.provenAt) {
+		f.failures = append(f.failures, f.host.Now())
 	}
 	f.unlist(w)
 	gone := f.describe(w)
