@@ -29,7 +29,7 @@ type notes struct {
 
 // lack is what the matcher last found to be short for a job.
 type lack struct {
-	text   string
+	text   string // the whole reason; "" if there is no more to say than the scheduler's
 	reason string // for which the job waited then
 	round  int64
 }
@@ -113,11 +113,7 @@ func (s *session) annotate() error {
 	for _, request := range requests {
 		if j := s.jobs[request.ID]; j != nil && j.state == waiting {
 			explained[j] = true
-			reason := request.Detail()
-			if j.lack.text != "" {
-				reason += ": " + j.lack.text
-			}
-			consider(j, note{reason: reason, estimate: request.EstimatedStart})
+			consider(j, note{reason: cmp.Or(j.lack.text, request.Detail()), estimate: request.EstimatedStart})
 		}
 	}
 	// A job that others have pushed far back loses its note, which would no longer be kept true.
@@ -136,7 +132,11 @@ func (s *session) annotate() error {
 
 // findLacks renews what some of the waiting jobs lack, starting with the oldest findings.
 func (s *session) findLacks(requests []*scheduler.Request) error {
-	var due []*job
+	type waiter struct {
+		*job
+		request *scheduler.Request
+	}
+	var due []waiter
 	for i, request := range requests {
 		j := s.jobs[request.ID]
 		if j == nil || j.state != waiting {
@@ -147,10 +147,10 @@ func (s *session) findLacks(requests []*scheduler.Request) error {
 		}
 		worthIt := i < lackFront || request.Reason != scheduler.ReasonBehind
 		if worthIt && (j.lack.round == 0 || j.lack.round+lackRounds <= s.notes.round) {
-			due = append(due, j)
+			due = append(due, waiter{j, request})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b *job) int { return cmp.Compare(a.lack.round, b.lack.round) })
+	slices.SortStableFunc(due, func(a, b waiter) int { return cmp.Compare(a.lack.round, b.lack.round) })
 	if now := time.Now(); s.notes.paidUntil.Before(now) {
 		s.notes.paidUntil = now
 	}
@@ -166,13 +166,25 @@ func (s *session) findLacks(requests []*scheduler.Request) error {
 		}); err != nil {
 			return err
 		}
-		var sentences []string
-		if why != nil {
-			for _, shortfall := range why.Shortfalls {
-				sentences = append(sentences, shortfall.Text)
-			}
-		}
-		j.lack.text, j.lack.round = oneLine(strings.Join(sentences, ". ")), s.notes.round
+		j.lack.text, j.lack.round = oneLine(reasonFor(j.request, why)), s.notes.round
 	}
 	return nil
+}
+
+// reasonFor puts an explanation in a job's note. One that has an estimate counts down to it, and
+// would have to be sent again and again, so only its shortfalls are given.
+func reasonFor(request *scheduler.Request, why *scheduler.Explanation) string {
+	switch {
+	case why == nil:
+		return ""
+	case request.Reason == scheduler.ReasonBlocked && why.EarliestStart < 0:
+		return why.String() // it names the jobs that are in the way
+	case len(why.Shortfalls) == 0:
+		return ""
+	}
+	var sentences []string
+	for _, shortfall := range why.Shortfalls {
+		sentences = append(sentences, shortfall.Text)
+	}
+	return request.Detail() + ": " + strings.Join(sentences, ". ")
 }

@@ -174,6 +174,15 @@ func TestAnnotations(t *testing.T) {
 	}
 }
 
+func TestJobWithNoEstimateIsToldWhoIsInItsWay(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes).start()
+	in.run(1, spec(nodes(1)))
+	in.submit(2, spec(nodes(4), lasting(3600)))
+	in.submit(3, spec(nodes(1), lasting(3600))) // three nodes are idle
+	in.annotation(2, "reason_pending", containing(`no end: job 1 (request "`+jobID(1).String()))
+	in.annotation(3, "reason_pending", containing(`kept for request "`+jobID(2).String()))
+}
+
 func TestTheFirstThousandAreAnnotatedAtABoundedRate(t *testing.T) {
 	in := newInstance(t, fluxtest.FourNodes)
 	const jobs = 1200
