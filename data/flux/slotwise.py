@@ -15,6 +15,16 @@ import sys
 import flux.subprocess
 from flux.modprobe import task
 
+# The broker keeps standard output for flux dmesg, and shows standard error to the user.
+# With no scheduler, a batch job would hold its nodes idle until its time is up.
+RUN_OR_FALL_BACK = """
+"$@" 2>&1 && exit
+# This waits for an instance that is starting, and fails in one that is ending.
+flux python -c 'import flux; flux.Flux().rpc("state-machine.wait").get()' 2>/dev/null || exit
+echo "slotwise has failed, so Flux's own scheduler is used; flux dmesg says why" >&2
+exec flux modprobe load sched feasibility
+"""
+
 
 def setup(context):
     name = os.environ.get("SLOTWISE", "slotwise")
@@ -37,8 +47,7 @@ def start(context):
     program = context.get("slotwise")
     if program is None:
         return
-    # The broker keeps standard output for flux dmesg, and shows standard error to the user.
-    command = ["sh", "-c", '"$@" 2>&1 || echo "slotwise has stopped, so no job will start; flux dmesg says why" >&2', "sh"]
+    command = ["sh", "-c", RUN_OR_FALL_BACK, "sh"]
     # The broker stops it at the end. The patience is for a broker that is killed.
     command += [program, "serve", "--flux-uri", context.attr_get("local-uri"), "--listen", "127.0.0.1:0", "--flux-patience", "10s"]
     command += shlex.split(os.environ.get("SLOTWISE_OPTIONS", ""))

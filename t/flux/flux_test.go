@@ -69,6 +69,11 @@ flux alloc -N2 `+nested+` sh inner`)
 	in.want("sched-simple", "SLOTWISE=none flux alloc -N1 %s --conf=modules.alternatives.sched=sched-simple flux module list | grep -o sched-simple", nested)
 }
 
+func TestDropInFallsBackWhenSlotwiseFails(t *testing.T) {
+	in := newInstance(t, 4, fourNodes, append(dropIn(t), "SLOTWISE_OPTIONS=--no-such-flag")...)
+	in.sh("flux job wait-event -t 60 %s start", in.mock("-N4"))
+}
+
 func TestNestedInstanceHasItsShareOfTheGraph(t *testing.T) {
 	in := newInstance(t, 2, withStorage("rv1"), dropIn(t)...)
 	in.runs(in.mock("--requires=host:n1 -n1"))
