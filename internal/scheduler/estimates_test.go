@@ -129,3 +129,11 @@ func TestADeadlineBeforeTheEstimateIsWarnedOf(t *testing.T) {
 	r.same("[the request will time out 9m0s before its estimated start; give it a longer timeout, or none] []",
 		fmt.Sprint(r.submit("a", cores(1, 60), within(time.Minute)).Warnings(), r.submit("b", cores(1, 60), within(time.Hour)).Warnings()))
 }
+
+func TestARequestBehindABlockedOneIsNotCalledBlocked(t *testing.T) {
+	r := newRig(t, 2, Config{Queue: FCFS})
+	r.do(ChangeResources{Targets: Targets{Ranks: ranks(t, "0")}, Down: new(true)})
+	r.submit("wide", cores(2, 60))
+	r.submit("small", cores(1, 60))
+	r.same("blocked behind_others", r.View().Request("wide").Reason+" "+r.View().Request("small").Reason)
+}

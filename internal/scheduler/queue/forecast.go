@@ -107,7 +107,7 @@ func (q *Queue) forecastSome() (steps int64) {
 	more := f.play(func(id, start int64) { q.foresee(id, standing{start: start}) })
 	if !more {
 		for id := range f.open {
-			q.foresee(id, standing{verdict: max(f.queue.entries[id].verdict, blocked)})
+			q.foresee(id, standing{verdict: f.queue.entries[id].verdict})
 		}
 		o.forecast, o.asOf = nil, f.of
 	}
