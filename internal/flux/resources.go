@@ -92,7 +92,11 @@ func (s *session) update(u resourceUpdate) {
 }
 
 func (s *session) setDown(listed idset.Set, down bool) {
-	s.change(listed, scheduler.ChangeResources{Down: &down})
+	c := scheduler.ChangeResources{Down: &down}
+	if down {
+		c.Reason = "see flux resource status" // Flux tells its scheduler no reason
+	}
+	s.change(listed, c)
 }
 
 func (s *session) setProperties(properties map[string]ranks, value *string) {
