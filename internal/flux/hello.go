@@ -50,7 +50,7 @@ func (s *session) takeUpJobs() error {
 	const window = 256            // lookups in flight
 	const decoded, current = 1, 2 // with the latter, R has the expiration of the latest `flux update`
 	keys := []string{"R"}
-	if s.Service.Config.PreemptGrace > 0 {
+	if s.Service.Config.PreemptGrace > 0 || len(s.site.Queues) > 0 {
 		keys = append(keys, "jobspec")
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(holders)), window) {
@@ -79,7 +79,7 @@ func (s *session) takeUpJobs() error {
 func (s *session) takeUp(h holder, lookup *broker.Message) error {
 	var answer struct {
 		R       jsontext.Value `json:"R"`
-		Jobspec jsontext.Value `json:"jobspec"` // only where jobs may be preempted
+		Jobspec jsontext.Value `json:"jobspec"` // only where there are queues or preemption
 	}
 	err := lookup.Decode(&answer)
 	if errors.Is(err, broker.ENOENT) {

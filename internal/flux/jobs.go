@@ -93,7 +93,7 @@ func (s *session) actorOf(userID uint32) scheduler.Actor {
 }
 
 func (s *session) submission(h jobHeader) scheduler.Submit {
-	return scheduler.Submit{Actor: s.actorOf(h.UserID), ID: h.ID.String(), Replace: true,
+	return scheduler.Submit{Actor: s.actorOf(h.UserID), ID: h.ID.String(), Replace: true, Confined: true,
 		Timeout: scheduler.NoTimeout, Priority: int(h.Priority), Submitted: time.UnixMicro(int64(h.Submitted * 1e6))}
 }
 

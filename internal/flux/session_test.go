@@ -273,7 +273,10 @@ func TestInstanceExpiration(t *testing.T) {
 const queues = `"policy": {"jobspec": {"defaults": {"system": {"queue": "cpu"}}}},
 	"queues": {"cpu": {"requires": ["cpu"]}, "gpu": {"requires": ["gpu"]}, "urgent": {"parent": "cpu"}}`
 
-func queue(name string) string { return fmt.Sprintf(`"queue": %q`, name) }
+// queue returns the attributes of a job in a queue, with the constraint that Flux adds as it takes the job in.
+func queue(name string) string {
+	return fmt.Sprintf(`"queue": %q, "constraints": {"properties": [%q]}`, name, strings.Replace(name, "urgent", "cpu", 1))
+}
 
 func TestEachQueueHasItsOwnLineAndPolicy(t *testing.T) {
 	in := newInstance(t, fluxtest.FourNodes)
@@ -340,6 +343,41 @@ func TestReloadedConfigurationTakesEffect(t *testing.T) {
 	in.Session(3)
 	if held := in.run(3, spec(cores(1))).Execution.Held(); len(held) != 4 {
 		t.Errorf("under lonodex it has %v", held)
+	}
+}
+
+func TestWaitingJobKeepsTheNodesThatItsQueueHad(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	in.Config = `{` + queues + `}`
+	in.start().run(1, spec(nodes(2), queue("cpu")))
+	in.submit(2, spec(nodes(2), queue("cpu")))
+	in.waits(2)
+	in.Change(func() { in.Config = `{"queues": {"cpu": {"requires": ["gpu"]}}}` })
+	in.Session(2)
+	in.waits(2)
+	in.free(1)
+	in.runsOn(2, "n[0-1]")
+}
+
+func TestJobThatIsTakenUpKeepsItsQueue(t *testing.T) {
+	in := newInstance(t, fluxtest.FourNodes)
+	in.Config = `{` + queues + `}`
+	in.start().run(1, spec(nodes(1), queue("gpu")))
+	in.run(2, spec(nodes(1), queue("urgent")))
+	queuesOfJobs := func() string {
+		view := in.settled()
+		var names []string
+		for _, id := range []jobID{1, 2} {
+			r := view.Request(id.String())
+			names = append(names, r.Queue, r.Jobs[0].Queue)
+		}
+		return strings.Join(names, " ")
+	}
+	before := queuesOfJobs()
+	in.HangUp()
+	in.Session(2)
+	if after := queuesOfJobs(); before != "gpu gpu cpu cpu" || after != before {
+		t.Errorf("the queues were %q and are %q", before, after)
 	}
 }
 

@@ -22,7 +22,8 @@ type application struct {
 	waits    bool  // it is one more request that may wait
 	start    int64 // if it is for a set time
 	// direct says that it does not pass through the queue, so that it has no priority.
-	direct bool
+	direct   bool
+	confined bool // as in Submit
 }
 
 // terms is how an application has been admitted.
@@ -54,7 +55,7 @@ func (s *Scheduler) termsOf(a application) (t terms, err error) {
 	members, confined := make([]machine.Member, len(a.specs)), map[*jobspec.Jobspec]*jobspec.Jobspec{}
 	for i, spec := range a.specs {
 		if confined[spec] == nil {
-			confined[spec] = t.queue.confine(spec)
+			confined[spec] = t.queue.confine(spec, a.confined)
 		}
 		members[i] = machine.Member{Spec: confined[spec], Duration: durationOf(confined[spec], a.bounded)}
 	}
@@ -96,12 +97,15 @@ func (s *Scheduler) queueFor(specs []*jobspec.Jobspec) (*QueueConfig, error) {
 }
 
 // confine returns a jobspec as it runs in the queue: on its nodes, and with its time if it gives none.
-func (q *QueueConfig) confine(spec *jobspec.Jobspec) *jobspec.Jobspec {
+func (q *QueueConfig) confine(spec *jobspec.Jobspec, hasNodes bool) *jobspec.Jobspec {
 	if q.Name == "" {
 		return spec
 	}
 	confined := *spec
-	confined.Queue, confined.Constraint = q.Name, spec.Constraint.Requiring(q.Requires...)
+	confined.Queue = q.Name
+	if !hasNodes {
+		confined.Constraint = spec.Constraint.Requiring(q.Requires...)
+	}
 	confined.Duration = cmp.Or(spec.Duration, seconds(q.DefaultTime), seconds(q.MaxTime))
 	return &confined
 }

@@ -79,6 +79,9 @@ func (s *Scheduler) describeJob(j *job) *Job {
 		}
 	}
 	view.ID, view.Owner, view.Request = j.id, j.owner, j.request()
+	if view.Queue == "" && j.ticket != nil { // it was taken up, not matched
+		view.Queue = j.ticket.queue
+	}
 	if j.preemptedFor != "" {
 		view.PreemptAt = j.end
 	}

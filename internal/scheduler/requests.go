@@ -109,6 +109,7 @@ type request struct {
 	submitted        time.Time
 	dataflow         *dataflow // takes it back after a loss
 	worker           string    // whose booking it is
+	confined         bool      // as in Submit; not stored, as only Flux sets it, and Flux is its own store
 
 	state   State
 	cause   string

@@ -26,6 +26,8 @@ type Submit struct {
 	Submitted time.Time
 	// Replace lets it take the id of a request that has finished.
 	Replace bool
+	// Confined says that the jobspec has its queue's properties in it, as they were when it was submitted.
+	Confined bool
 	// Running takes up a job that runs already. The Ask may then be nil.
 	Running *Running
 }
@@ -69,7 +71,7 @@ func (c Submit) apply(s *Scheduler, out *Outcome) error {
 		}
 	}
 	r := &request{id: c.ID, owner: c.Actor.Name, group: c.Group, mode: c.Mode, priority: c.Priority,
-		timeout: c.Timeout, lease: c.Lease, submitted: c.Submitted, digest: digest, ask: c.Ask}
+		timeout: c.Timeout, lease: c.Lease, submitted: c.Submitted, confined: c.Confined, digest: digest, ask: c.Ask}
 	if err := s.submit(r, c.Running); err != nil {
 		return err
 	}
@@ -165,7 +167,7 @@ func (s *Scheduler) share(r *request, t *ticket) error {
 	if t.jobs == nil && r.mode == Immediate {
 		return failf(NoResources, "the slot of group %q has not been granted yet", r.group)
 	}
-	terms, err := s.admit(application{owner: r.owner, specs: r.ask.specs(), priority: r.priority, waits: t.jobs == nil})
+	terms, err := s.admit(application{owner: r.owner, specs: r.ask.specs(), priority: r.priority, waits: t.jobs == nil, confined: r.confined})
 	if err != nil {
 		return err
 	}
@@ -220,6 +222,9 @@ func (s *Scheduler) takeUp(r *request, t *ticket, running *Running) error {
 	id, err := s.machine.TakeUp(r.owner, running.Picks, running.Start, running.End)
 	if err != nil {
 		return refused(err)
+	}
+	if spec := r.ask.members[0].spec; spec != nil {
+		t.queue = spec.Queue
 	}
 	s.queue.Changed()
 	s.list(r, t)

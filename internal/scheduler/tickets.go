@@ -44,7 +44,7 @@ func (t *ticket) bounded() bool {
 }
 
 func (t *ticket) application() application {
-	return application{owner: t.owner(), specs: t.ask.specs(), bounded: t.bounded(), priority: t.priority}
+	return application{owner: t.owner(), specs: t.ask.specs(), bounded: t.bounded(), priority: t.priority, confined: t.sharers[0].confined}
 }
 
 func (t *ticket) accept(terms terms) {
