@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -88,14 +89,28 @@ func TestWorkerEndsWithItsCommand(t *testing.T) {
 	}
 }
 
+// leavesAChild is a script that ends before its child, which notes it if it is stopped.
+const leavesAChild = `(trap 'touch "$0/stopped"; exit' TERM; touch "$0/ready"; sleep 30 & wait) &
+	until [ -e "$0/ready" ]; do sleep 0.01; done`
+
 func TestWhatTheCommandLeavesBehindIsStopped(t *testing.T) {
-	w := startCommandWorker(t, `(trap 'touch "$0/stopped"; exit' TERM; touch "$0/ready"; sleep 30 & wait) &
-		until [ -e "$0/ready" ]; do sleep 0.01; done`, nil, 0)
+	w := startCommandWorker(t, leavesAChild, nil, 0)
 	if err := w.end(); err != nil {
 		t.Error(err)
 	}
 	if _, err := os.Stat(filepath.Join(w.dir, "stopped")); err != nil {
 		t.Errorf("a process of its group outlived the agent: %v", err)
+	}
+}
+
+func TestWhatAWorkloadLeavesBehindIsStopped(t *testing.T) {
+	dir := t.TempDir()
+	a := supervising(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"period_s": 0.01}`) }, "sh", "-c", leavesAChild, dir)
+	if err := a.supervise(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "stopped")); err != nil {
+		t.Errorf("a process of its group outlived it: %v", err)
 	}
 }
 

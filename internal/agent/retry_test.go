@@ -38,28 +38,34 @@ func TestRetriesWaitAsAskedButMissNoHeartbeat(t *testing.T) {
 	}
 }
 
+// supervising returns an agent with one workload, whose service is the handler.
+func supervising(t *testing.T, handler http.HandlerFunc, command ...string) *agent {
+	service := httptest.NewServer(handler)
+	t.Cleanup(service.Close)
+	a := &agent{Options: Options{Logger: slog.New(slog.DiscardHandler), Workloads: []Workload{{Name: "gold", Command: command}}}}
+	var err error
+	if a.Client, err = client.New(client.Options{Server: service.URL}); err != nil {
+		t.Fatal(err)
+	}
+	if a.Actuator, err = actuator.Open(actuator.Options{Kind: actuator.DryRun, Log: io.Discard}); err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
 func TestReportsWaitAsAsked(t *testing.T) {
 	for name, accepted := range map[string]int64{"the announcement": 0, "a later report": 1} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var calls atomic.Int64
-			service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			a := supervising(t, func(w http.ResponseWriter, _ *http.Request) {
 				if calls.Add(1) <= accepted {
 					io.WriteString(w, `{"period_s": 0.01}`)
 					return
 				}
 				w.Header().Set("Retry-After", "3600")
 				w.WriteHeader(http.StatusTooManyRequests)
-			}))
-			defer service.Close()
-			a := &agent{Options: Options{Logger: slog.New(slog.DiscardHandler), Workloads: []Workload{{Name: "gold", Command: []string{"sleep", "600"}}}}}
-			var err error
-			if a.Client, err = client.New(client.Options{Server: service.URL}); err != nil {
-				t.Fatal(err)
-			}
-			if a.Actuator, err = actuator.Open(actuator.Options{Kind: actuator.DryRun, Log: io.Discard}); err != nil {
-				t.Fatal(err)
-			}
+			}, "sleep", "600")
 			ctx, cancel := context.WithTimeout(t.Context(), 2*longestPause)
 			defer cancel()
 			_ = a.supervise(ctx) // it can only give the refusal

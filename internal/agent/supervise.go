@@ -32,6 +32,8 @@ type supervisor struct {
 	*agent
 	capabilities actuator.Capabilities
 	running      []*running
+	stopping     chan struct{}  // is closed to stop them all
+	groups       sync.WaitGroup // counts the workloads' process groups that have yet to be stopped
 }
 
 // supervise starts the workloads, and holds them to their limits until ctx ends. Then it stops them.
@@ -40,7 +42,7 @@ func (a *agent) supervise(ctx context.Context) error {
 	if len(a.Workloads) == 0 {
 		return nil
 	}
-	s := &supervisor{agent: a, capabilities: a.Actuator.Capabilities()}
+	s := &supervisor{agent: a, capabilities: a.Actuator.Capabilities(), stopping: make(chan struct{})}
 	s.Logger.Info("applying QoS limits", "actuator", s.capabilities.Name, "caveats", s.capabilities.Caveats)
 	// The workloads are declared before they start, so that an unknown class starts nothing.
 	report := s.newReport()
@@ -75,6 +77,13 @@ func (s *supervisor) start(w Workload) error {
 		return err
 	}
 	s.running = append(s.running, &running{Workload: w, process: p, sampled: time.Now()})
+	s.groups.Go(func() {
+		select {
+		case <-p.Done(): // what it leaves behind would run with no limits
+		case <-s.stopping:
+		}
+		p.StopGroup(processGrace)
+	})
 	s.Logger.Info("started a workload", "workload", w.Name, "class", w.Class, "pid", p.PID())
 	err = s.Actuator.Attach(w.Name, p.PID())
 	if err != nil {
@@ -182,9 +191,6 @@ func (s *supervisor) logFailure(r *running, err error) {
 // stopAll lifts the caps first, so that the workloads have the CPU to finish with.
 func (s *supervisor) stopAll() {
 	s.liftLimits()
-	var all sync.WaitGroup
-	for _, r := range s.running {
-		all.Go(func() { r.process.Stop(processGrace) })
-	}
-	all.Wait()
+	close(s.stopping)
+	s.groups.Wait()
 }
