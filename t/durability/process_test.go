@@ -11,42 +11,21 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	_ "github.com/slotwise/slotwise/internal/daemon" // so that a change to it puts cached results out of date
 	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 // patience bounds every wait. It is far longer than any should take.
 const patience = time.Minute
 
-var programDir string
-
-var program = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(programDir, "slotwise")
-	if out, err := exec.Command("go", "build", "-o", path, "../../cmd/slotwise").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building slotwise: %w\n%s", err, out)
-	}
-	return path, nil
-})
-
-func TestMain(m *testing.M) {
-	var err error
-	programDir, err = os.MkdirTemp("", "slotwise-durability-")
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(programDir)
-	m.Run()
-}
+func TestMain(m *testing.M) { programtest.Main(m) }
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -58,9 +37,7 @@ func check(t testing.TB, err error) {
 // command prepares slotwise with none of the user's settings.
 func command(ctx context.Context, t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := program()
-	check(t, err)
-	cmd := exec.CommandContext(ctx, path, args...)
+	cmd := exec.CommandContext(ctx, programtest.Slotwise, args...)
 	cmd.Env = []string{"HOME=" + t.TempDir()}
 	return cmd
 }
