@@ -1,6 +1,9 @@
 GO ?= go
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 
+# With no paths in what Go compiles, the fresh clones that the tests build share its cache.
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+
 # The recorded runs and user cases are other people's files, so they live outside the repository.
 SHARED ?= ../shared
 EXCEPTIONS := $(wildcard t/conformance-exceptions.tsv)
