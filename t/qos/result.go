@@ -57,9 +57,12 @@ func (r result) String() string {
 
 type figure func(result) float64
 
-func goldMean(r result) float64   { return r.goldMeanMS }
-func goldLate(r result) float64   { return r.goldLate }
-func bronzeDone(r result) float64 { return r.bronzeDone }
+func goldMean(r result) float64    { return r.goldMeanMS }
+func goldLate(r result) float64    { return r.goldLate }
+func goldCores(r result) float64   { return r.goldCores }
+func bronzeDone(r result) float64  { return r.bronzeDone }
+func bronzeCores(r result) float64 { return r.bronzeCores }
+func foreign(r result) float64     { return r.foreign }
 
 func (a *arm) mean(f figure) qossim.Estimate {
 	return qossim.EstimateOf(len(a.results), func(i int) float64 { return f(a.results[i]) })
@@ -81,11 +84,11 @@ func bestFixed(fixed []*arm) (best *arm) {
 }
 
 func summary(none, nice, controller *arm, fixed []*arm) report.Document {
-	figures := report.Table{Labels: 1, Header: []string{"arm", "gold mean ms", "gold late %", "bronze events/s", "bronze cores", "foreign CPU %"}}
+	figures := report.Table{Labels: 1, Header: []string{"arm", "gold mean ms", "gold late %", "gold cores", "bronze events/s", "bronze cores", "foreign CPU %"}}
 	for _, a := range slices.Concat([]*arm{none, nice}, fixed, []*arm{controller}) {
 		figures.Rows = append(figures.Rows, []string{
-			a.name, a.mean(goldMean).Show("%.1f", 1), a.mean(goldLate).Show("%.2f", 100), a.mean(bronzeDone).Show("%.1f", 1),
-			a.mean(func(r result) float64 { return r.bronzeCores }).Show("%.2f", 1), a.mean(func(r result) float64 { return r.foreign }).Show("%.1f", 100),
+			a.name, a.mean(goldMean).Show("%.1f", 1), a.mean(goldLate).Show("%.2f", 100), a.mean(goldCores).Show("%.2f", 1),
+			a.mean(bronzeDone).Show("%.1f", 1), a.mean(bronzeCores).Show("%.2f", 1), a.mean(foreign).Show("%.1f", 100),
 		})
 	}
 	baselines, verdict := []*arm{none, nice}, "No fixed cap keeps gold's target."
