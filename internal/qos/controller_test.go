@@ -104,6 +104,18 @@ func TestCapsNothingWithoutAReason(t *testing.T) {
 	expectCapped(t, steps(newStandard(t), 10, idleAbove))
 }
 
+func TestCapsAreLiftedSoonAfterALightLoadHasStopped(t *testing.T) {
+	for _, rate := range []int64{1, 4, 12} {
+		c := newController(t, cautious(), Node{Cores: 8}, standard[0], standard[2], standard[3])
+		m := load(200)
+		m["g"] = Measurement{Arrivals: rate, Completions: rate, CPUSeconds: 0.028 * float64(rate)}
+		expectCapped(t, steps(c, 20, m), "b1", "b2")
+		m["g"] = Measurement{}
+		expectCapped(t, c.Step(m), "b1", "b2") // one empty period may be chance
+		expectCapped(t, steps(c, int(15/rate), m))
+	}
+}
+
 func TestReportsAPromiseThatNoCapCanKeep(t *testing.T) {
 	m := load(50)
 	m["g"] = Measurement{Arrivals: 30, Completions: 30, Violations: 8, CPUSeconds: 2.4}

@@ -19,6 +19,8 @@ const (
 type estimate struct {
 	rate        float64 // arrivals a second
 	ratePeriods float64 // how many periods rate is the mean of
+	lastRate    float64 // after the last period that had arrivals
+	missed      float64 // arrivals that lastRate would have brought since
 	queue       float64
 	opaque      float64 // cores wanted for work that is not reported as events
 
@@ -63,6 +65,11 @@ func (e *estimate) bytesPerEvent() float64 {
 func (e *estimate) learnRate(m Measurement) {
 	const sigmas, longestMean = 3.5, 10
 	arrivals, expected := float64(m.Arrivals), e.rate*m.Seconds
+	if m.Arrivals == 0 {
+		// Empty periods are judged together, as at a low rate each alone could be chance.
+		e.missed += e.lastRate * m.Seconds
+		expected = e.missed
+	}
 	if math.Abs(arrivals-expected) > sigmas*math.Sqrt(expected+1) {
 		e.ratePeriods = 0
 	}
@@ -70,6 +77,9 @@ func (e *estimate) learnRate(m Measurement) {
 	e.rate += (arrivals/m.Seconds - e.rate) / e.ratePeriods
 	if e.rate < 1e-6 {
 		e.rate = 0
+	}
+	if m.Arrivals > 0 || e.rate == 0 {
+		e.lastRate, e.missed = e.rate, 0
 	}
 }
 
