@@ -27,12 +27,7 @@ const patience = time.Minute
 
 func TestMain(m *testing.M) { programtest.Main(m) }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = programtest.Check
 
 // command prepares slotwise with none of the user's settings.
 func command(ctx context.Context, t *testing.T, args ...string) *exec.Cmd {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/flux/fluxtest"
+	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 // patience bounds every wait. It is far longer than any should take.
@@ -38,12 +39,7 @@ gpus = "0-1"
 queue-policy = "easy"
 `
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = programtest.Check
 
 func inCheckout(t *testing.T, path string) string {
 	t.Helper()

@@ -48,7 +48,7 @@ func Main(m *testing.M) {
 }
 
 // Check ends the test if there is an error.
-func Check(t *testing.T, err error) {
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
