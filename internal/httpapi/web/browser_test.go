@@ -154,8 +154,7 @@ func TestTokens(t *testing.T) {
 	b.count("#send:disabled", 1)
 	b.see("#restriction", "may only read")
 
-	b.click("#change-token")
-	b.press("work" + kb.Enter)
+	b.useToken("work")
 	b.click("#send")
 	b.see("#result", "Job 1")
 	b.click(`#tabs a[href="#jobs"]`)

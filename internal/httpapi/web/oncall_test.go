@@ -291,8 +291,7 @@ func TestALimitHasItsLine(t *testing.T) {
 			scheduler.QueueConfig{Name: "bobs", Owners: []string{"bob"}})
 	})
 	b.as("ada").call("POST /v1/match", cores(10, 1, "task"))
-	b.click("#change-token")
-	b.press("ada" + kb.Enter)
+	b.useToken("ada")
 	for _, c := range []struct{ text, why, note string }{
 		{fmt.Sprintf(jobspec, 1, "core", "debug", 9000), "would last", "Line 9: over limit"},
 		{fmt.Sprintf(jobspec, 3, "core", "small", 60), "needs 3 of", "Line 5: over limit"},

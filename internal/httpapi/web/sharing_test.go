@@ -30,6 +30,12 @@ func newSharedTab(t *testing.T, configure ...func(*server.Options, *service.Opti
 	return b
 }
 
+func (b *tab) useToken(secret string) {
+	b.t.Helper()
+	b.click("#change-token")
+	b.press(secret + kb.Enter)
+}
+
 func (b *tab) search(text string) {
 	b.t.Helper()
 	b.set("#search-box input", text)
@@ -152,21 +158,42 @@ func TestThePageOffersOnlyWhatATokenMayDo(t *testing.T) {
 		b.visit(view)
 		await(b, `[...document.querySelectorAll("main button[aria-label], #dry-run:enabled, #send:enabled")].map((e) => e.ariaLabel ?? e.textContent)`, want)
 	}
-	use := func(token string) {
-		b.click("#change-token")
-		b.press(token + kb.Enter)
-	}
 	offers("map", "Drain tiny0", "Resume node1")
 	offers("jobs", "Hold request next", "Change the priority of request next", "Cancel request next", "Cancel job 1", "Cancel job 2")
-	use("ada")
+	b.useToken("ada")
 	offers("jobs", "Cancel job 1")
 	offers("map")
 	offers("submit", "Dry run", "Submit")
-	use("eve")
+	b.useToken("eve")
 	offers("submit")
 	b.see("#restriction", "may only read")
 	offers("jobs")
 	b.miss("th", "Action")
+}
+
+func TestALateAnswerAboutAnEarlierTokenIsIgnored(t *testing.T) {
+	b := newSharedTab(t)
+	b.visit("submit")
+	// The page gets the answer about eve's token only when the test lets it.
+	b.do(chromedp.Evaluate[chromedp.Void](`{
+		const plain = fetch;
+		window.fetch = async (url, init) => {
+			const response = await plain(url, init);
+			if (url !== "v1/caller" || init.headers.get("Authorization") !== "Bearer eve") return response;
+			const caller = await response.json();
+			response.json = () => new Promise((resolve) => (window.deliver = () => resolve(caller)));
+			window.fetch = plain;
+			return response;
+		};
+	}`))
+	b.useToken("eve")
+	await(b, "typeof deliver", "function")
+	b.useToken("ada")
+	b.count("main.loading", 0)
+	b.do(chromedp.Evaluate[chromedp.Void]("deliver()"))
+	b.visit("jobs")
+	b.visit("submit")
+	b.count("#send:enabled", 1)
 }
 
 func TestUnderFluxThePageOffersOnlyDryRuns(t *testing.T) {

@@ -7,14 +7,19 @@ const lifetime = 60_000;
 /** @type {Caller} */
 let caller = { name: "", role: "read", flux: false };
 let fetched = -Infinity;
+let tokenChanges = 0;
 
 export function forgetCaller() {
+  tokenChanges++;
   fetched = -Infinity;
 }
 
 export async function fetchCaller() {
   if (performance.now() - fetched < lifetime) return;
-  caller = await call("v1/caller");
+  const askedAt = tokenChanges;
+  const answer = await call("v1/caller");
+  if (askedAt !== tokenChanges) return; // it is about an earlier token
+  caller = answer;
   fetched = performance.now();
 }
 
