@@ -199,9 +199,50 @@ func (b *tab) open(view string) {
 	b.do(chromedp.Navigate(b.pageURL + "/#" + view))
 }
 
+// aimScript scrolls to the first element that a selector finds, and returns a point on it. It returns
+// null while a user would wait: the element is absent, disabled, covered, or in a view that is loading.
+// The page can change before the click comes, so one that would land elsewhere is stopped.
+const aimScript = `((selector) => {
+	const target = document.querySelector(selector);
+	if (!target || target.matches(":disabled, main.loading *")) return null;
+	target.scrollIntoView({ block: "center", inline: "center" });
+	const point = [...target.getClientRects()]
+		.map((box) => ({ x: box.x + box.width / 2, y: box.y + box.height / 2 }))
+		.find(({ x, y }) => target.contains(document.elementFromPoint(x, y)));
+	if (!point) return null;
+	window.aim?.abort();
+	window.aim = new AbortController();
+	addEventListener("click", (event) => {
+		if (event.target.closest(selector)) return aim.abort();
+		event.preventDefault();
+		event.stopPropagation();
+	}, { capture: true, signal: aim.signal });
+	return point;
+})(%s)`
+
+// click clicks an element once, with the mouse, as soon as a user could.
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.do(chromedp.Click(chromedp.CSS(selector)))
+	type point struct {
+		X float64 `json:"x"`
+		Y float64 `json:"y"`
+	}
+	b.retry(func() error {
+		at, err := chromedp.Run(b.ctx, chromedp.Evaluate[*point](fmt.Sprintf(aimScript, quote(selector))))
+		if err != nil || at == nil {
+			return fmt.Errorf("%s cannot be clicked (%v)", selector, err)
+		}
+		b.do(chromedp.MouseClickXY(at.X, at.Y))
+		var missed bool
+		b.retry(func() (err error) { // a click may load another document, which has no aim
+			missed, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool](`window.aim?.signal.aborted === false`))
+			return err
+		})
+		if missed {
+			return fmt.Errorf("the click missed %s", selector)
+		}
+		return nil
+	})
 }
 
 func (b *tab) press(keys string) {
@@ -225,19 +266,30 @@ func quote(s string) []byte {
 	return quoted
 }
 
-// await waits until a script has a value. It asks from outside, as the page's policy forbids eval.
-func await[T any](b *tab, script string, want T) {
+// retry repeats a step until it succeeds.
+func (b *tab) retry(step func() error) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
-		diff := cmp.Diff(want, got, cmpopts.EquateEmpty())
-		if err == nil && diff == "" {
+		err := step()
+		if err == nil {
 			return
 		} else if time.Now().After(deadline) {
 			page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText.replace(/\s+/g, " ").slice(0, 2000)`)) // only to help
-			b.t.Fatalf("%s (-want +got):\n%s\nerror: %v\nThe page says:\n%s", script, diff, err, page)
+			b.t.Fatalf("%v\nThe page says:\n%s", err, page)
 		}
 	}
+}
+
+// await waits until a script has a value. It asks from outside, as the page's policy forbids eval.
+func await[T any](b *tab, script string, want T) {
+	b.t.Helper()
+	b.retry(func() error {
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			return fmt.Errorf("%s (-want +got):\n%s\nerror: %v", script, diff, err)
+		}
+		return nil
+	})
 }
 
 func (b *tab) count(selector string, want int) {
