@@ -3,6 +3,7 @@ package server
 import (
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,15 +35,18 @@ func leastRole(route string) Role {
 func TestEveryRouteWithEveryToken(t *testing.T) {
 	s := newSite(t, withTokens, withPage)
 	for _, route := range s.walk() {
-		line, need := strings.ReplaceAll(route, "{id}", "1"), leastRole(route)
-		for name, test := range map[string]struct {
+		need := leastRole(route)
+		for i, test := range []struct {
+			name   string
 			client *site
 			role   Role
 		}{
-			"no token": {s, public}, "a wrong token": {s.as("admi"), public}, "an empty token": {s.as(""), public},
-			"another scheme": {s.with("Authorization", "Basic admin"), public},
-			"read":           {s.as("read"), Read}, "submit": {s.as("submit"), Submit}, "admin": {s.as("admin"), Admin},
+			{"no token", s, public}, {"a wrong token", s.as("admi"), public}, {"an empty token", s.as(""), public},
+			{"another scheme", s.with("Authorization", "Basic admin"), public},
+			{"read", s.as("read"), Read}, {"submit", s.as("submit"), Submit}, {"admin", s.as("admin"), Admin},
 		} {
+			// Even a cancel makes its caller the owner of an id, so each caller has its own.
+			line := strings.ReplaceAll(route, "{id}", strconv.Itoa(i+1))
 			want := 0 // any other
 			if test.role == public && need != public {
 				want = 401
@@ -51,7 +55,7 @@ func TestEveryRouteWithEveryToken(t *testing.T) {
 			}
 			a := test.client.send(line, "")
 			if denied := a.status == 401 || a.status == 403; denied != (want != 0) || denied && a.status != want || a.status == 500 {
-				t.Errorf("%s with %s gave %d %s; it needs the role %q", line, name, a.status, a.body, need)
+				t.Errorf("%s with %s gave %d %s; it needs the role %q", line, test.name, a.status, a.body, need)
 			}
 			same(t, "whether there is a challenge", want == 401, a.header.Get("WWW-Authenticate") != "")
 		}
