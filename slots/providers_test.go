@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/servertest"
 	"github.com/slotwise/slotwise/slots"
 	"github.com/slotwise/slotwise/slots/local"
@@ -66,12 +67,7 @@ func nodes(n int) string {
 
 func cpu(milli int64) slots.Profile { return slots.Profile{slots.CPUMilli: milli} }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testutil.Check
 
 func wantError(t *testing.T, err error, kinds ...error) {
 	t.Helper()

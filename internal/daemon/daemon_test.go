@@ -23,18 +23,14 @@ import (
 	"github.com/slotwise/slotwise/internal/httpapi/api"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
 	"github.com/slotwise/slotwise/internal/testutil/graphtest"
 )
 
 const oneCore = `{"resources": [{"type": "slot", "count": 1, "label": "a", "with": [{"type": "core", "count": 1}]}]}`
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testutil.Check
 
 func write(t *testing.T, content []byte) string {
 	t.Helper()

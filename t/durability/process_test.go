@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
@@ -27,7 +28,7 @@ const patience = time.Minute
 
 func TestMain(m *testing.M) { programtest.Main(m) }
 
-var check = programtest.Check
+var check = testutil.Check
 
 // command prepares slotwise with none of the user's settings.
 func command(ctx context.Context, t *testing.T, args ...string) *exec.Cmd {

@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 func TestMain(m *testing.M) { programtest.Main(m) }
 
-var check = programtest.Check
+var check = testutil.Check
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()

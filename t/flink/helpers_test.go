@@ -19,12 +19,13 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/httpapi/api"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/programtest"
 )
 
 func TestMain(m *testing.M) { programtest.Main(m) }
 
-var check = programtest.Check
+var check = testutil.Check
 
 // site is a service that starts TaskManagers of two types.
 type site struct {

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/slotwise/slotwise/internal/flux/fluxtest"
-	"github.com/slotwise/slotwise/internal/testutil/programtest"
+	"github.com/slotwise/slotwise/internal/testutil"
 )
 
 // patience bounds every wait. It is far longer than any should take.
@@ -39,7 +39,7 @@ gpus = "0-1"
 queue-policy = "easy"
 `
 
-var check = programtest.Check
+var check = testutil.Check
 
 func inCheckout(t *testing.T, path string) string {
 	t.Helper()

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/slotwise/slotwise/internal/testutil"
 )
 
 // v2 says which version of cgroups the machine was booted with.
@@ -28,12 +30,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testutil.Check
 
 // read returns "" for a file that is not there.
 func read(path ...string) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/slotwise/slotwise/internal/daemon/service"
 	"github.com/slotwise/slotwise/internal/scheduler"
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/slots"
 )
 
@@ -69,12 +70,7 @@ func inBubble(t *testing.T, test func(*site)) {
 	})
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testutil.Check
 
 // open starts or restarts the service, which wants some workers.
 func (s *site) open(minimum int64) {

@@ -29,6 +29,7 @@ import (
 	"github.com/slotwise/slotwise/internal/qos"
 	"github.com/slotwise/slotwise/internal/qos/live"
 	"github.com/slotwise/slotwise/internal/scheduler"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/traverser"
 )
 
@@ -158,9 +159,7 @@ func (b *tab) serve(configure []func(*server.Options, *service.Options)) {
 
 func (b *tab) check(err error) {
 	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	testutil.Check(b.t, err)
 }
 
 // call sends "METHOD /path" behind the page's back.

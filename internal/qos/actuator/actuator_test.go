@@ -11,14 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slotwise/slotwise/internal/qos"
+	"github.com/slotwise/slotwise/internal/testutil"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testutil.Check
 
 func wantError(t *testing.T, err error, part string) {
 	t.Helper()

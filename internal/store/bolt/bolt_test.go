@@ -13,15 +13,11 @@ import (
 	"testing"
 
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testutil.Check
 
 func open(t testing.TB, dir string) store.Store {
 	t.Helper()

@@ -13,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/slotwise/slotwise/internal/store"
+	"github.com/slotwise/slotwise/internal/testutil"
 	"github.com/slotwise/slotwise/internal/testutil/etcdtest"
 	"github.com/slotwise/slotwise/internal/testutil/storetest"
 )
@@ -20,12 +21,7 @@ import (
 // longTTL keeps a busy machine from ending a term or timing out a request.
 const longTTL = 2 * time.Minute
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testutil.Check
 
 func wantError(t testing.TB, err, want error) {
 	t.Helper()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slotwise/slotwise/internal/agent/child"
 	"github.com/slotwise/slotwise/internal/httpapi/client"
+	"github.com/slotwise/slotwise/internal/testutil"
 
 	// So that a change to one of these puts cached results out of date.
 	_ "github.com/slotwise/slotwise/internal/agent"
@@ -47,14 +48,6 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Check ends the test if there is an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Await waits until get returns want.
 func Await[T comparable](t *testing.T, what string, want T, get func() T) {
 	t.Helper()
@@ -77,11 +70,11 @@ type Program struct {
 // Run starts a program. If the test fails, its output is logged.
 func Run(t *testing.T, args ...string) Program {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	Check(t, err)
+	testutil.Check(t, err)
 	defer log.Close()
 	p := Program{logFile: log.Name()}
 	p.Process, err = child.Start(child.Command{Args: args, Stdout: log, Stderr: log, Bound: true})
-	Check(t, err)
+	testutil.Check(t, err)
 	t.Cleanup(func() {
 		p.Stop(time.Minute)
 		if t.Failed() {
@@ -116,8 +109,8 @@ func (p Program) AwaitLog(t *testing.T, pattern string) string {
 // Kill ends it as abruptly as can be.
 func (p Program) Kill(t *testing.T) {
 	process, err := os.FindProcess(p.PID())
-	Check(t, err)
-	Check(t, process.Kill())
+	testutil.Check(t, err)
+	testutil.Check(t, process.Kill())
 	<-p.Done()
 }
 
@@ -131,12 +124,12 @@ type Server struct {
 // Serve starts one on a free port of loopback, with the text of its configuration and more flags.
 func Serve(t *testing.T, config string, flags ...string) Server {
 	file := filepath.Join(t.TempDir(), "slotwise.yaml")
-	Check(t, os.WriteFile(file, []byte(config), 0o600))
+	testutil.Check(t, os.WriteFile(file, []byte(config), 0o600))
 	s := Server{Program: Run(t, append([]string{Slotwise, "serve", "--config", file, "--listen", "127.0.0.1:0"}, flags...)...)}
 	s.URL = s.AwaitLog(t, `listening on (\S+)\n`)
 	var err error
 	s.Client, err = client.New(client.Options{Server: s.URL})
-	Check(t, err)
+	testutil.Check(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
