@@ -16,6 +16,10 @@ import (
 // refreshWait is how long Flink gets to refresh its counters, which by default it does every 10 s.
 const refreshWait = 30 * time.Second
 
+// Flink begins no fetch of counters until the last has ended, and one that a TaskManager did not
+// live to answer ends only by its timeout.
+const frozenWarning = "Flink's counters stand still, as they may for its web.timeout (10 minutes by default) after a TaskManager has died; try again later"
+
 // meter measures the busy time of a job's vertices as the difference of two readings of Flink's
 // counters. One reading would count the tasks' start, and Flink's own rate is wrong for the first minute.
 type meter struct {
@@ -82,6 +86,7 @@ func (m *meter) weights(job *rest.Job) (weights map[string]dataflow.Weight, warn
 	weights = map[string]dataflow.Weight{}
 	var unmeasured []rest.Vertex
 	var sum, count int64
+	frozen := false
 	for _, v := range job.Vertices {
 		r := m.vertices[v.ID]
 		switch elapsed := total(r.last) - total(r.first); {
@@ -94,6 +99,7 @@ func (m *meter) weights(job *rest.Job) (weights map[string]dataflow.Weight, warn
 			count++
 		default:
 			unmeasured = append(unmeasured, v)
+			frozen = frozen || elapsed == 0 && v.Tasks[rest.Running] > 0
 		}
 	}
 	if unmeasured == nil {
@@ -105,5 +111,9 @@ func (m *meter) weights(job *rest.Job) (weights map[string]dataflow.Weight, warn
 		weights[v.ID] = dataflow.Weight(mean) * dataflow.Unit
 		names = append(names, fmt.Sprintf("%q", text.Excerpt(v.Name)))
 	}
-	return weights, []string{fmt.Sprintf("Flink gives no busy time for %s; using the weight %d, which an overlay can change", strings.Join(names, ", "), mean)}
+	warnings = []string{fmt.Sprintf("Flink gives no busy time for %s; using the weight %d, which an overlay can change", strings.Join(names, ", "), mean)}
+	if frozen {
+		warnings = append(warnings, frozenWarning)
+	}
+	return weights, warnings
 }

@@ -3,6 +3,7 @@ package livejob
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,5 +55,28 @@ func TestBusyTimeIsADifferenceOfReadings(t *testing.T) {
 	job.Vertices[0].Start++
 	if _, err := m.add(job); !strings.Contains(fmt.Sprint(err), "restarted") {
 		t.Errorf("got %v after a restart, want an error", err)
+	}
+}
+
+func TestFrozenCountersAreExplained(t *testing.T) {
+	for _, c := range []struct {
+		vertex rest.Vertex
+		frozen bool
+	}{
+		{vertex(t, "never fetched", 0, 0, 0), true},
+		{vertex(t, "fetched long ago", 4000, 9000, 0), true},
+		{vertex(t, "legacy source", `"NaN"`, 0, 0), false},
+		{rest.Vertex{ID: "not yet scheduled"}, false},
+	} {
+		m := meter{time.Second, map[string]*reading{}}
+		job := running(c.vertex)
+		for range 2 {
+			if done, err := m.add(job); err != nil || done == c.frozen {
+				t.Fatalf("%s: done is %v, with the error %v", c.vertex.ID, done, err)
+			}
+		}
+		if _, warnings := m.weights(job); slices.Contains(warnings, frozenWarning) != c.frozen {
+			t.Errorf("%s: got the warnings %q", c.vertex.ID, warnings)
+		}
 	}
 }
