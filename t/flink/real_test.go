@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -228,6 +229,9 @@ func TestRealFlink(t *testing.T) {
 	s.expect("it has scaled out", "large:4 small:2")
 	f.save("scaled", false)
 
+	// It hangs before it dies, so that calls to it are sure to be left unanswered.
+	check(t, syscall.Kill(s.pid(victim), syscall.SIGSTOP))
+	time.Sleep(3 * time.Second)
 	s.kill(victim)
 	f.awaitRunning(first, 6, victim)
 	s.expect("the killed TaskManager is replaced", "large:4 small:2")
@@ -237,7 +241,8 @@ func TestRealFlink(t *testing.T) {
 	kept := s.expect("two jobs run", "large:4 small:2 small:2")[2]
 	started := f.work(second).Start
 
-	result := planAsJSON(t, f.url+"/#/job/running/"+first+"/overview", "--measure", "2s")
+	// A reading of Flink's counters is off by up to 100 ms a task, so a window under the default is too rough.
+	result := planAsJSON(t, f.url+"/#/job/running/"+first+"/overview")
 	if source, work := result.Vertices[0], result.Vertices[1]; work.Weight < 50 || work.Weight > 500 || source.Weight >= work.Weight {
 		t.Errorf("got the weights %+v; 100 records of 5 ms in 6 tasks make about 83 for Work", result.Vertices)
 	}

@@ -15,6 +15,8 @@ heartbeat.timeout: 30 s
 cluster.registration.max-timeout: 2 s
 cluster.registration.error-delay: 1 s
 metrics.fetcher.update-interval: 1 s
+# A fetch that the killed TaskManager leaves unanswered freezes all counters for this long. `slotwise plan` waits 30 s.
+web.timeout: 20 s
 
 taskmanager.cpu.cores: 1
 taskmanager.memory.task.heap.size: 64m
