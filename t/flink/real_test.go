@@ -241,7 +241,7 @@ func TestRealFlink(t *testing.T) {
 	kept := s.expect("two jobs run", "large:4 small:2 small:2")[2]
 	started := f.work(second).Start
 
-	// A reading of Flink's counters is off by up to 100 ms a task, so a window under the default is too rough.
+	// A window under the default is too rough: over 2 s the weight of Work ranges from 45 to 119, over 5 s from 70 to 102.
 	result := planAsJSON(t, f.url+"/#/job/running/"+first+"/overview")
 	if source, work := result.Vertices[0], result.Vertices[1]; work.Weight < 50 || work.Weight > 500 || source.Weight >= work.Weight {
 		t.Errorf("got the weights %+v; 100 records of 5 ms in 6 tasks make about 83 for Work", result.Vertices)
